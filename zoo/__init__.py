@@ -1,0 +1,7 @@
+"""Facial landmarks for any species, without labels."""
+
+from zoo.errors import InputError
+from zoo.faces import Faces
+from zoo.registry import from_pretrained, list_models
+
+__all__ = ["Faces", "InputError", "from_pretrained", "list_models"]

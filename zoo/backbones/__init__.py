@@ -1,0 +1,1 @@
+"""Large pretrained networks, which load from the Hub on first use."""

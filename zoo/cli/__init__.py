@@ -1,0 +1,27 @@
+"""The `zoo` command: one file per subcommand."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from zoo.cli import annotate, evaluate
+from zoo.errors import InputError
+from zoo.registry import list_models
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="zoo", description="Facial landmarks for any species.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    annotate.define(commands.add_parser("annotate", help="landmarks on photos, to a CSV"))
+    evaluate.define(commands.add_parser("evaluate", help="measure a model on labelled photos"))
+    commands.add_parser("list", help="the shipped models").set_defaults(run=lambda _: print(*list_models(), sep="\n"))
+    args = parser.parse_args(arguments)
+    try:
+        args.run(args)
+    except (InputError, OSError) as error:
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        print(f"error: {cause}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,41 @@
+"""`zoo evaluate`: a model's error on labelled photos, as one line of JSON."""
+
+import argparse
+import json
+import math
+from pathlib import Path
+
+from zoo.cli.options import add_model
+from zoo.evaluation.labelled import read_labelled
+from zoo.evaluation.photos import photo_error
+from zoo.evaluation.probe import probe_error
+from zoo.evaluation.transfer import transfer_error
+from zoo.registry import from_pretrained
+
+
+def define(parser: argparse.ArgumentParser) -> None:
+    tasks = parser.add_subparsers(required=True, metavar="TASK")
+
+    photo = tasks.add_parser("photo", help="whole photos: the share of heads found, and the named points' error")
+    photo.add_argument("folders", nargs=1, type=Path, metavar="FOLDER")
+    photo.set_defaults(measure=lambda model, sets, _: photo_error(model, *sets))
+
+    transfer = tasks.add_parser("transfer", help="points moved between random faces of two sets")
+    transfer.add_argument("folders", nargs=2, type=Path, metavar="FOLDER")
+    transfer.add_argument("--pairs", type=int, default=600, help="default: %(default)s")
+    transfer.set_defaults(measure=lambda model, sets, args: transfer_error(model, sets[0], sets[1], args.pairs))
+
+    probe = tasks.add_parser("probe", help="a regressor on the frozen embedding: fit on one set, tested on another")
+    probe.add_argument("folders", nargs=2, type=Path, metavar="FOLDER")
+    probe.add_argument("--epochs", type=int, default=300, help="default: %(default)s")
+    probe.set_defaults(measure=lambda model, sets, args: probe_error(model, sets[0], sets[1], args.epochs))
+
+    for task in (photo, transfer, probe):
+        add_model(task)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    sets = [read_labelled(folder) for folder in args.folders]
+    figures = args.measure(from_pretrained(args.model, device=args.device), sets, args)
+    print(json.dumps({name: None if math.isnan(value) else round(float(value), 3) for name, value in figures.items()}))

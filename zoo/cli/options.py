@@ -1,0 +1,10 @@
+"""Options that several subcommands share."""
+
+import argparse
+
+from zoo.registry import DEFAULT_MODEL
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", default=DEFAULT_MODEL, help="a name, a folder or a Hub id (default: %(default)s)")
+    parser.add_argument("--device", help="such as cpu or cuda:1 (default: CUDA or MPS where present)")

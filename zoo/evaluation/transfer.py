@@ -1,0 +1,26 @@
+"""Keypoint transfer error, after the DIFE paper."""
+
+import numpy as np
+
+from zoo.errors import InputError
+from zoo.evaluation.labelled import pixel_errors, scored_names
+from zoo.formats.imagefolder import Row
+from zoo.geometry import to_crop
+from zoo.models.base import Model
+
+
+def transfer_error(model: Model, first: list[Row], second: list[Row], pairs: int = 600) -> dict[str, float]:
+    """Over seeded random pairs, in both directions by turns. `same_position` is the error of not moving the point."""
+    if pairs < 1:
+        raise InputError(f"pairs must be at least 1, got {pairs}")
+    rng, moved, unmoved, truth = np.random.default_rng(0), [], [], []
+    for _ in range(pairs):
+        first, second = second, first
+        source, target = first[rng.integers(len(first))], second[rng.integers(len(second))]
+        names = scored_names(source, target.names)
+        faces = model.transfer(source.file_name, source.named(names), target.file_name, source.box, target.box)
+        moved.append(to_crop(faces.points[0], faces.boxes[0]))
+        unmoved.append(to_crop(source.named(names), np.array(source.box)))
+        truth.append(to_crop(target.named(names), faces.boxes[0]))
+    errors, baseline = (pixel_errors(np.concatenate(points), np.concatenate(truth)) for points in (moved, unmoved))
+    return {"error": errors.mean(), "median": float(np.median(errors)), "same_position": baseline.mean()}

@@ -1,0 +1,85 @@
+"""The one result type, between every model and every output."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from zoo.drawing import draw_faces
+from zoo.errors import InputError
+from zoo.images import ImageInput, load_image
+
+MAX_COORDINATE = 1e7
+
+
+class Faces:
+    """The N faces of one image, each with the same K named points, in pixels of the upright image.
+
+    boxes (N, 4): x0, y0, x1, y1. points (N, K, 2): NaN where not labelled. names: K strings.
+    scores (N, K) and box_scores (N,): 0 to 1. angles (N, 3): yaw, pitch and roll in degrees, or None.
+    """
+
+    def __init__(
+        self,
+        boxes: ArrayLike,
+        points: ArrayLike,
+        names: Sequence[str],
+        scores: ArrayLike | None = None,
+        angles: ArrayLike | None = None,
+        box_scores: ArrayLike | None = None,
+    ) -> None:
+        self.boxes, self.names = as_boxes(boxes), [str(name) for name in names]
+        if len(set(self.names)) < len(self.names):
+            raise InputError(f"point names must differ from each other, got {self.names}")
+        count = len(self.boxes)
+        self.points = as_array(points, "points", count, len(self.names), 2)
+        labelled = np.isfinite(self.points).all(-1)
+        self.scores = as_array(labelled if scores is None else scores, "scores", count, len(self.names))
+        self.angles = None if angles is None else as_array(angles, "angles", count, 3)
+        self.box_scores = as_array(np.ones(count) if box_scores is None else box_scores, "box_scores", count)
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def __getitem__(self, index: Any) -> "Faces":
+        """The faces at an index, a slice, a list of indices or a mask."""
+        rows = np.atleast_1d(np.arange(len(self))[index])
+        angles = None if self.angles is None else self.angles[rows]
+        return Faces(self.boxes[rows], self.points[rows], self.names, self.scores[rows], angles, self.box_scores[rows])
+
+    def __repr__(self) -> str:
+        return f"Faces({len(self)} × {self.names})"
+
+    def draw(self, image: ImageInput) -> Image.Image:
+        """A copy of `image` with the boxes and points on it."""
+        return draw_faces(load_image(image), self.boxes, self.points, self.scores)
+
+
+def as_array(values: ArrayLike, what: str, *shape: int) -> np.ndarray:
+    """`values` as floats of `shape`, whose first length may be -1 for any."""
+    wanted = str(shape).replace("-1", "N")
+    try:
+        array = np.array(values, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{what} must be numbers of shape {wanted}") from None
+    if shape[0] == -1:
+        shape = (len(array) if array.ndim else 1, *shape[1:])
+    if array.size == 0 and 0 in shape:
+        return array.reshape(shape)
+    if array.shape != shape:
+        raise InputError(f"{what} must have shape {wanted}, got {array.shape}")
+    return array
+
+
+def as_boxes(values: ArrayLike) -> np.ndarray:
+    """Checked boxes (N, 4)."""
+    boxes = as_array(values, "boxes", -1, 4)
+    for bad, cause in (
+        (~(np.abs(boxes) < MAX_COORDINATE), f"has a value that is NaN, infinite or past {MAX_COORDINATE:,.0f}"),
+        (boxes[:, 2:] <= boxes[:, :2], "has no area: a box is [x0, y0, x1, y1] with x0 < x1 and y0 < y1"),
+    ):
+        if bad.any():
+            raise InputError(f"the box {boxes[bad.any(1)][0].tolist()} {cause}")
+    return boxes

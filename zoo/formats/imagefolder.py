@@ -1,0 +1,61 @@
+"""The `datasets` image folder: images beside a metadata.jsonl with one row per face."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import AfterValidator, BaseModel, ValidationError
+
+from zoo.errors import InputError, explain
+from zoo.faces import as_boxes
+
+METADATA = "metadata.jsonl"
+
+Point = tuple[float | None, float | None]
+Box = Annotated[tuple[float, float, float, float], AfterValidator(lambda box: tuple(as_boxes([box])[0].tolist()))]
+
+
+class Labels(BaseModel):
+    """What a row says of its face. Other columns are ignored."""
+
+    box: Box | None = None
+    points: list[Point | None] | None = None
+    anchors: dict[str, Point | None] | None = None  # named points, such as left_eye
+
+    @property
+    def names(self) -> list[str]:
+        """The anchors that are labelled."""
+        names = list(self.anchors or {})
+        return [name for name, point in zip(names, self.named(names), strict=True) if np.isfinite(point).all()]
+
+    def named(self, names: list[str]) -> np.ndarray:
+        """(K, 2), NaN where not labelled."""
+        return np.array([(self.anchors or {}).get(name) or (None, None) for name in names], float).reshape(-1, 2)
+
+    def numbered(self) -> np.ndarray:
+        """(K, 2), NaN where not labelled."""
+        return np.array([point or (None, None) for point in self.points or []], float).reshape(-1, 2)
+
+
+class Row(Labels):
+    file_name: str
+
+
+def read_rows(folder: Path) -> list[Row]:
+    """The checked rows of the folder's metadata, each with its image's full path as `file_name`."""
+    path, rows = folder / METADATA, []
+    try:
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: the text is not UTF-8; save it as UTF-8") from None
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            try:
+                row = Row.model_validate_json(line)
+            except ValidationError as error:
+                raise InputError(f"{path}, line {number}: {explain(error)}") from None
+            row.file_name = str(folder / row.file_name.replace("\\", "/"))
+            rows.append(row)
+    return rows

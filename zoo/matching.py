@@ -1,0 +1,66 @@
+"""Finding points in maps of features. Points are (x, y) in crop coordinates, from -1 to 1."""
+
+import torch
+from torch import Tensor
+
+SHARPNESS = 20.0  # logits per unit of cosine similarity
+
+
+def cell_centres(count: int, device: torch.device | None = None) -> Tensor:
+    """(count,), along one axis."""
+    return torch.linspace(-1 + 1 / count, 1 - 1 / count, count, device=device)
+
+
+def grid(count: int, device: torch.device | None = None) -> Tensor:
+    """The cell centres of a square map, row by row: (count², 2)."""
+    axis = cell_centres(count, device)
+    return torch.stack(torch.meshgrid(axis, axis, indexing="xy"), -1).flatten(0, 1)
+
+
+def sample(maps: Tensor, points: Tensor) -> Tensor:
+    """Bilinear values of `maps` (N, C, H, H) at `points` (N, K, 2) → (N, K, C). The edge cells extend outwards."""
+    # Gathering whole rows of a channels-last map is several times faster than grid_sample on the CPU.
+    count, channels, _, size = maps.shape
+    cells = (((points + 1) * size - 1) / 2).clamp(0, size - 1.001)
+    corner, (x, y) = cells.long(), cells.frac().unbind(-1)
+    first = (torch.arange(count, device=maps.device)[:, None] * size + corner[..., 1]) * size + corner[..., 0]
+    rows = (first[..., None] + first.new_tensor([0, 1, size, size + 1])).flatten()
+    values = maps.permute(0, 2, 3, 1).reshape(-1, channels).index_select(0, rows).view(*first.shape, 4, channels)
+    return (values * torch.stack([(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y], -1)[..., None]).sum(2)
+
+
+def similarity(queries: Tensor, maps: Tensor) -> Tensor:
+    """Dot products of `queries` (N or 1, K, C) with every cell of `maps` (N, C, H, W) → (N, K, H, W)."""
+    return (queries @ maps.flatten(2)).unflatten(2, maps.shape[2:])
+
+
+def favour(logits: Tensor, expected: Tensor, spread: float | Tensor) -> Tensor:
+    """Add to `logits` (N, K, H, H) a Gaussian log-prior around `expected` (N, K, 2)."""
+    offsets = (cell_centres(logits.shape[-1], logits.device) - expected[..., None]) / spread
+    x, y = (offsets.square() / 2).unbind(2)
+    return logits - y[..., None] - x[..., None, :]
+
+
+def peaks(logits: Tensor, radius: int = 1) -> tuple[Tensor, Tensor]:
+    """The mean of each map's distribution within `radius` cells of its mode, and that window's log-sum-exp.
+
+    (N, K, H, H) → points (N, K, 2) and (N, K).
+    """
+    size, flat = logits.shape[-1], logits.flatten(2)
+    mode = flat.max(-1, keepdim=True).indices
+    steps = torch.arange(-radius, radius + 1, device=logits.device)
+    x, y = mode % size + steps.repeat(len(steps)), mode // size + steps.repeat_interleave(len(steps))
+    outside = (x < 0) | (x >= size) | (y < 0) | (y >= size)
+    window = flat.gather(2, (y * size + x).masked_fill(outside, 0)).masked_fill(outside, -torch.inf)
+    cells = (window.softmax(-1)[..., None] * torch.stack([x, y], -1)).sum(2)
+    return (2 * cells + 1) / size - 1, window.logsumexp(-1)
+
+
+def locate(logits: Tensor, guided: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """Points (N, K, 2) from `logits` (N, K, H, H), or from their `guided` version, and scores (N, K).
+
+    A score is the probability that the unguided map puts within about a cell and a half of the point.
+    """
+    points, _ = peaks(logits if guided is None else guided, radius=2)
+    near = favour(logits, points, 3 / logits.shape[-1]).flatten(2).logsumexp(-1)
+    return points, (near - logits.flatten(2).logsumexp(-1)).exp()

@@ -1,0 +1,1 @@
+"""One file per method, over one encoder and one base class."""

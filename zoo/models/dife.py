@@ -1,0 +1,148 @@
+"""Dense Interspecies Face Embedding (Yang, Jeon, Nam and Kim, NeurIPS 2022)."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import ArrayLike
+from pydantic import NonNegativeInt, PositiveInt
+from torch import Tensor, nn
+
+from zoo.errors import InputError
+from zoo.faces import Faces, as_array
+from zoo.geometry import crop, squares, to_crop, to_photo
+from zoo.images import ImageInput, describe, load_image
+from zoo.matching import SHARPNESS, locate, sample, similarity
+from zoo.models.base import Model
+from zoo.models.encoder import Encoder, EncoderConfig
+from zoo.models.named_points import NamedPoints
+from zoo.models.stored import ModelConfig
+
+MAX_REACH = 1.6  # half box widths from a head's centre, past which a point is not on that head
+MAX_QUERIES = 10_000
+ON_HEAD = 0.6  # the cosine with its nearest part below which a cell is background
+
+
+class DifeConfig(ModelConfig):
+    method: Literal["dife"] = "dife"
+    encoder: EncoderConfig = EncoderConfig(down=((16, 0), (48, 1), (96, 2), (160, 2)), up=(96, 64))
+    channels: PositiveInt = 48
+    names: tuple[str, ...] = ()
+    supports: NonNegativeInt = 24  # unnamed points that tell the face's shape
+    parts: PositiveInt = 9
+
+
+class Dife(Model):
+    config: DifeConfig
+    part_centres: Tensor  # (parts, C)
+    palette: Tensor  # (C, 3), from a vector to a colour
+
+    def __init__(self, config: DifeConfig) -> None:
+        super().__init__(config)
+        width = config.encoder.up[-1]
+        self.encoder = Encoder(config.encoder)
+        self.projection = nn.Conv2d(width, config.channels, 1)
+        self.points = NamedPoints(len(config.names), config.supports, config.channels, width)
+        self.register_buffer("part_centres", torch.zeros(config.parts, config.channels))
+        self.register_buffer("palette", torch.zeros(config.channels, 3))
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.config.names)
+
+    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        """(N, S, S, 3) → the embedding, unit vectors (N, C, H, W), and the encoder's features (N, F, H, W)."""
+        features = self.encoder(crops)
+        vectors = self.projection(features).float().permute(0, 2, 3, 1)  # normalised last, to stay channels-last
+        return F.normalize(vectors, dim=-1).permute(0, 3, 1, 2), features
+
+    def locate(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        return self.points(*self(crops))  # type: ignore[no-any-return]
+
+    def embed(self, image: ImageInput, boxes: ArrayLike | None = None) -> np.ndarray:
+        """Unit vectors (N, C, H, W) over the square around each head, in `annotate`'s order."""
+        return self._embed(self.heads(image, boxes).crops).cpu().numpy()
+
+    def transfer(
+        self,
+        source: ImageInput,
+        points: ArrayLike,
+        target: ImageInput,
+        source_box: ArrayLike | None = None,
+        target_box: ArrayLike | None = None,
+    ) -> Faces:
+        """The places on each head in `target` that correspond to `points` (K, 2) in `source`."""
+        crops, owners, queries = self._queries(source, points, source_box)
+        heads = self.heads(target, _listed(target_box))
+        embeddings = self._embed(crops + heads.crops)
+        vectors = _vectors(embeddings[: len(crops)], owners, queries)
+        found, scores = (
+            values.cpu().numpy() for values in locate(SHARPNESS * similarity(vectors, embeddings[len(crops) :]))
+        )
+        names = [f"p{index}" for index in range(len(queries))]
+        return Faces(heads.boxes, to_photo(found, heads.boxes), names, scores, box_scores=heads.box_scores)
+
+    def similarity(
+        self,
+        source: ImageInput,
+        points: ArrayLike,
+        target: ImageInput,
+        source_box: ArrayLike | None = None,
+        target_box: ArrayLike | None = None,
+    ) -> np.ndarray:
+        """The cosine maps (N, K, H, W) whose peaks `transfer` gives, over the square around each target head."""
+        crops, owners, queries = self._queries(source, points, source_box)
+        vectors = _vectors(self._embed(crops), owners, queries)
+        return similarity(vectors, self._embed(self.heads(target, _listed(target_box)).crops)).cpu().numpy()
+
+    def parts(self, embedding: np.ndarray) -> np.ndarray:
+        """`embed`'s (N, C, H, W) → face parts (N, H, W), numbered alike on every species, and -1 off the head."""
+        cosines = np.einsum("pc,nchw->nphw", self.part_centres.cpu().numpy(), embedding)
+        return np.where(cosines.max(1) > ON_HEAD, cosines.argmax(1), -1)
+
+    def colours(self, embedding: np.ndarray) -> np.ndarray:
+        """`embed`'s (N, C, H, W) → uint8 pictures (N, H, W, 3) in which corresponding places share a colour."""
+        values = np.einsum("nchw,cd->nhwd", embedding, self.palette.cpu().numpy())
+        return np.clip(128 + 70 * values, 0, 255).astype(np.uint8)
+
+    @torch.inference_mode()
+    def _embed(self, crops: Sequence[np.ndarray]) -> Tensor:
+        if not crops:
+            size = self.config.crop_size // self.config.encoder.stride
+            return torch.empty(0, self.config.channels, size, size, device=self.device)
+        return torch.cat([self(stack)[0] for stack in self._stacks(crops)])
+
+    def _queries(
+        self, source: ImageInput, points: ArrayLike, box: ArrayLike | None
+    ) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+        """Crops of the heads that `points` lie on, each point's crop (K,), and its place there (K, 2)."""
+        name, queries = describe(source), as_array(points, "points", -1, 2)
+        if not 0 < len(queries) <= MAX_QUERIES:
+            raise InputError(f"{name}: give 1 to {MAX_QUERIES:,} points to transfer, got {len(queries):,}")
+        if not np.isfinite(queries).all():
+            raise InputError(f"{name}: a point to transfer is NaN or infinite")
+        photo = load_image(source)
+        boxes, _ = self._boxes(photo, _listed(box), name)
+        if len(boxes) == 0:
+            raise InputError(f"{name}: no head was found to transfer from; give its box as source_box")
+        reach = np.abs(to_crop(queries, boxes)).max(-1)
+        if reach.min(0).max() > MAX_REACH:
+            raise InputError(f"{name}: the point {queries[reach.min(0).argmax()].tolist()} is not on a head")
+        # A point just outside its box, such as an ear's tip, gets a wider crop; the others keep theirs.
+        widths = np.where(reach.min(0) > 1, np.ceil(reach.min(0) * 5 + 0.1) / 5, 1)
+        views, owners = np.unique(np.c_[reach.argmin(0), widths], axis=0, return_inverse=True)
+        fields = np.array([squares(boxes[int(head)], width) for head, width in views])
+        crops = [crop(photo, field, self.config.crop_size) for field in fields]
+        return crops, owners, to_crop(queries[:, None], fields[owners])[:, 0]
+
+
+def _listed(box: ArrayLike | None) -> list[ArrayLike] | None:
+    return None if box is None else [box]
+
+
+def _vectors(embeddings: Tensor, owners: np.ndarray, queries: np.ndarray) -> Tensor:
+    """Unit vectors (1, K, C) at `queries` (K, 2), each from its owner (K,) among `embeddings` (N, C, H, W)."""
+    points = embeddings.new_tensor(queries).expand(len(embeddings), -1, -1)
+    return F.normalize(sample(embeddings, points)[owners, np.arange(len(owners))], dim=-1)[None]

@@ -1,0 +1,72 @@
+"""A model as a folder: config.json, model.safetensors and a card."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+from huggingface_hub import ModelHubMixin
+from pydantic import PositiveInt
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import nn
+
+from zoo.errors import InputError
+from zoo.files import atomic
+from zoo.models.encoder import EncoderConfig, Settings
+
+FORMAT_VERSION = 1
+CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
+
+
+class ModelConfig(Settings):
+    format_version: Literal[1] = 1
+    method: str
+    encoder: EncoderConfig
+    crop_size: PositiveInt = 96  # pixels across the square around a head's box, as the network sees it
+
+
+class StoredModel(nn.Module, ModelHubMixin, library_name="zoo", pipeline_tag="keypoint-detection"):
+    config: ModelConfig
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.card: str | None = None  # Markdown that travels with the weights
+
+    def load_weights(self, path: Path) -> None:
+        """Strictly: a missing, extra or misshapen tensor is an error."""
+        try:
+            self.load_state_dict(load_file(path))
+        except (OSError, SafetensorError) as error:
+            raise InputError(f"{path}: cannot read the weights ({error})") from error
+        except RuntimeError as error:
+            raise InputError(f"{path}: the weights do not match {CONFIG}. {error}") from error
+
+    def save_pretrained(self, save_directory: str | Path, **options: Any) -> str | None:  # type: ignore[override]
+        """Write the model's folder. An earlier model there is replaced, but nobody else's files are."""
+        folder = Path(save_directory)
+        ours = (folder / CONFIG).is_file() and b'"format_version"' in (folder / CONFIG).read_bytes()
+        foreign = [name for name in (CONFIG, WEIGHTS, CARD) if (folder / name).exists() and not ours]
+        if foreign:
+            raise InputError(f"{folder} holds a {foreign[0]} that is not a zoo model's; choose another folder")
+        # Kernels take half the space in float16. The rest is small, and variances need float32's range.
+        tensors = {
+            name: tensor.to("cpu", torch.float16 if tensor.ndim == 4 else tensor.dtype).contiguous()
+            for name, tensor in self.state_dict().items()
+        }
+        files = {
+            CONFIG: (self.config.model_dump_json(indent=2) + "\n").encode(),
+            WEIGHTS: save(tensors),
+            CARD: (self.card or str(self.generate_model_card())).encode(),
+        }
+        with ExitStack() as drafts:  # no file is replaced until all are written
+            for name, content in files.items():
+                drafts.enter_context(atomic(folder / name)).write_bytes(content)
+        if options.pop("push_to_hub", False):
+            return self.push_to_hub(options.pop("repo_id", folder.name), **options)
+        return None
+
+    def push_to_hub(self, repo_id: str, *, private: bool | None = True, **options: Any) -> str:  # type: ignore[override]
+        """Upload the model's folder. A new repository is private unless you say otherwise."""
+        return super().push_to_hub(repo_id, private=private, **options)

@@ -1,0 +1,98 @@
+"""From a name, a folder or a Hub id to a loaded model."""
+
+import difflib
+import json
+import os
+from functools import cache
+from pathlib import Path
+
+import torch
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError, RevisionNotFoundError
+from pydantic import ValidationError
+
+from zoo.errors import InputError, explain
+from zoo.hardware import default_device
+from zoo.models.base import Model
+from zoo.models.dife import Dife, DifeConfig
+from zoo.models.finder import Finder, FinderConfig
+from zoo.models.stored import CARD, CONFIG, FORMAT_VERSION, WEIGHTS, ModelConfig
+
+SHIPPED = Path(__file__).parent / "weights"
+DEFAULT_MODEL = "dife-all"
+METHODS: dict[str, tuple[type[Model], type[ModelConfig]]] = {
+    "dife": (Dife, DifeConfig),
+    "finder": (Finder, FinderConfig),
+}
+
+
+def list_models() -> list[str]:
+    """The names of the models that come with the package."""
+    return sorted(path.parent.name for path in SHIPPED.glob(f"*/{CONFIG}"))
+
+
+def from_pretrained(
+    name: str | os.PathLike[str] = DEFAULT_MODEL,
+    *,
+    device: str | torch.device | None = None,
+    revision: str | None = None,
+) -> Model:
+    """Load a shipped model, a model folder, or "user/repo" from the Hub, onto CUDA or MPS where present."""
+    folder = _folder(name, revision)
+    model = build(_read_config(folder / CONFIG))
+    model.load_weights(folder / WEIGHTS)
+    if (folder / CARD).exists():
+        model.card = (folder / CARD).read_text(encoding="utf-8")
+    return model.to(device or default_device(), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+
+
+def build(config: ModelConfig) -> Model:
+    """A model with random weights."""
+    return METHODS[config.method][0](config)
+
+
+@cache
+def shipped_finder(device: torch.device) -> Model:
+    return from_pretrained(SHIPPED / "finder", device=device)
+
+
+def _folder(name: str | os.PathLike[str], revision: str | None) -> Path:
+    path, shipped = Path(name).expanduser(), isinstance(name, str) and name in list_models()
+    if shipped and (path / CONFIG).exists():
+        raise InputError(f'"{name}" is both a shipped model and a folder here; write "./{name}" or "{SHIPPED / name}"')
+    if shipped or path.is_dir():
+        if revision is not None:
+            raise InputError(f"{name}: only a model on the Hub has revisions")
+        return SHIPPED / name if shipped else path
+    if isinstance(name, str) and name.count("/") == 1 and not name.startswith((".", "/", "~")):
+        return _download(name, revision)
+    near = difflib.get_close_matches(str(name).lower(), list_models())
+    hint = f"Did you mean {' or '.join(near)}?" if near else f"The shipped models are {', '.join(list_models())}."
+    raise InputError(f"{name}: not a shipped model, a folder or a Hub id. {hint}")
+
+
+def _download(repo: str, revision: str | None) -> Path:
+    try:
+        return Path(snapshot_download(repo, revision=revision, allow_patterns=[CONFIG, WEIGHTS, CARD]))
+    except RevisionNotFoundError as error:
+        raise InputError(f"{repo}: the repository has no revision {revision}") from error
+    except (RepositoryNotFoundError, HFValidationError) as error:
+        raise InputError(f"{repo}: neither a folder nor on the Hub. If it is private, run `hf auth login`") from error
+    except OSError as error:
+        raise InputError(f"{repo}: not a folder, and it cannot be fetched from the Hub ({error})") from error
+
+
+def _read_config(path: Path) -> ModelConfig:
+    try:
+        values = json.loads(path.read_bytes())
+        version, method = int(values["format_version"]), str(values["method"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path.parent}: not a zoo model: it needs a {CONFIG} with format_version and method"
+        ) from error
+    if version > FORMAT_VERSION or method not in METHODS:
+        raise InputError(f"{path}: a {method} model in format version {version} needs a newer zoo; upgrade it")
+    try:
+        return METHODS[method][1].model_validate(values)
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}") from None
