@@ -1,0 +1,57 @@
+"""A head box for every training image, whether or not its set came with one."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from trainers.data import Photo, photos
+from trainers.recipe import Recipe, Source
+from trainers.teachers.cache import Teacher
+from trainers.teachers.heads import HeadTemplate
+from zoo.errors import InputError
+from zoo.formats.imagefolder import Labels
+from zoo.registry import shipped_finder
+
+TEMPLATE_FACES = 60  # from each source with boxes
+
+
+class BoxedPhotos:
+    def __init__(self, recipe: Recipe, root: Path | None, device: torch.device) -> None:
+        self.recipe, self.root, self.teacher = recipe, root, Teacher(recipe.teacher, device)
+
+    def __call__(self, source: Source) -> Iterator[Photo]:
+        """One `Photo` with a box for each head in `source`."""
+        count = 0
+        for photo in photos(source, self.root):
+            for box in [photo.box] if photo.labels.box else self._make(photo, source):
+                count += 1
+                yield Photo(photo.image, Labels(box=box.tolist()))
+        if count < 2:
+            raise InputError(
+                f"{source.path}: found {count} heads, too few to train on. Add photos, give boxes in a "
+                'metadata.jsonl, or set unboxed = "whole" for this source if its images are cropped to the head'
+            )
+
+    def _make(self, photo: Photo, source: Source) -> np.ndarray:
+        if source.unboxed == "whole":
+            return np.array([[0, 0, *photo.image.size]]) - 0.5
+        if source.unboxed == "teacher":
+            return self._template.find(photo.image)
+        return shipped_finder(self.teacher.device).find(photo.image)[0]
+
+    @cached_property
+    def _template(self) -> HeadTemplate:
+        examples = [
+            (photo.image, photo.box)
+            for source in self.recipe.sources
+            for photo in photos(
+                source.model_copy(update={"limit": min(source.limit or TEMPLATE_FACES, TEMPLATE_FACES)}), self.root
+            )
+            if photo.labels.box
+        ]
+        if not examples:
+            raise InputError('unboxed = "teacher" learns from boxes, so at least one source needs them')
+        return HeadTemplate(self.teacher, examples)

@@ -1,0 +1,1 @@
+"""Dense interspecies face embedding: faces → teacher features → atlas → matches → the embedding → named points."""

@@ -1,0 +1,64 @@
+"""The training faces in memory: crops for the student, reduced features from the teacher."""
+
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from trainers.augment import Warp
+from trainers.boxes import BoxedPhotos
+from trainers.data import Photo
+from trainers.teachers.cache import FACE_SIZE
+from zoo.geometry import crop, squares
+
+CONTEXT = 1.5  # box widths in a stored crop, which leaves room to turn and zoom out
+FEATURES = 128
+PCA_FACES = 60  # from each source
+
+
+class TrainingFaces(NamedTuple):
+    crops: Tensor  # uint8 (N, S, S, 3)
+    features: Tensor  # float16 unit vectors (N, FEATURES, H, W) over the box
+    species: Tensor  # (N,), counted from 0
+    odds: np.ndarray  # (N,), each face's chance to be drawn
+
+
+def context_crop(photo: Photo, crop_size: int) -> np.ndarray:
+    return crop(photo.image, squares(photo.box, CONTEXT), round(CONTEXT * crop_size))
+
+
+def plain_views(crops: Tensor, size: int) -> Tensor:
+    """Stored crops (N, S, S, 3) → just their boxes, as a model sees them in use: (N, size, size, 3)."""
+    unchanged = Warp(torch.eye(2).expand(len(crops), 2, 2), torch.zeros(1, 1, 2), torch.zeros(1, 2, 2, 2))
+    return unchanged.render(crops, CONTEXT, size).permute(0, 2, 3, 1)
+
+
+def load_faces(boxed: BoxedPhotos, crop_size: int) -> TrainingFaces:
+    """Each species' mean feature is taken off, so that what is left compares across species; then PCA."""
+
+    def cells(photo: Photo) -> Tensor:
+        return F.normalize(boxed.teacher.look(photo.image, squares(photo.box), FACE_SIZE).float(), dim=-1)
+
+    sources, crops, reduced, kinds, odds = boxed.recipe.sources, [], [], [], []
+    samples = (torch.stack([cells(photo) for photo in islice(boxed(source), PCA_FACES)]) for source in sources)
+    scatter = torch.stack([sample.flatten(0, 2).T.cov() for sample in samples]).mean(0)
+    axes = torch.linalg.eigh(scatter).eigenvectors[:, -FEATURES:]
+    names = list(dict.fromkeys(source.species for source in sources))
+    for source in sources:
+        before = len(crops)
+        for photo in boxed(source):
+            crops.append(context_crop(photo, crop_size))
+            reduced.append((cells(photo) @ axes).half())
+        count = len(crops) - before
+        kinds += [names.index(source.species)] * count
+        odds += [source.weight / count] * count
+    species, features = torch.tensor(kinds), torch.stack(reduced)
+    means = [features[species == kind].mean((0, 1, 2), dtype=torch.float32) for kind in range(len(names))]
+    for face, kind in zip(features, kinds, strict=True):
+        face.copy_(F.normalize(face - means[kind], dim=-1))
+    return TrainingFaces(
+        torch.from_numpy(np.stack(crops)), features.permute(0, 3, 1, 2), species, np.array(odds) / sum(odds)
+    )

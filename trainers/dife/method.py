@@ -1,0 +1,145 @@
+"""The embedding's batches and losses."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from torch import Tensor, nn
+
+from trainers.augment import Warp, occlude, recolour
+from trainers.boxes import BoxedPhotos
+from trainers.dife.atlas import Atlas
+from trainers.dife.faces import CONTEXT, load_faces, plain_views
+from trainers.dife.losses import in_view, matching_loss, weighted_mean
+from trainers.dife.matches import Taught, choose_queries, match
+from trainers.dife.naming import MAX_EXAMPLES, borrowed_examples, labelled_examples, name_points
+from trainers.dife.recipe import DifeRecipe
+from trainers.loop import Method, starting_model
+from zoo.drawing import contact_sheet, draw_points
+from zoo.hardware import fast_dtype
+from zoo.matching import SHARPNESS, locate, sample, similarity
+from zoo.models.dife import Dife
+
+SUMMARY_FACES = 600  # unlabelled faces that the shape, the parts and the colours are learned from
+PARTNERS = (1, 2)  # each face is matched with the faces this far after it in the batch
+
+DEPARTURES = """
+After *Dense Interspecies Face Embedding* (Yang, Jeon, Nam and Kim, NeurIPS 2022), but:
+
+- DINOv2 stands in for DensePose-CSE, and is distilled through a linear head with a cosine loss.
+- There is no StyleGAN2 teacher, no domain converter and no latent space exploration. The matching loss is a
+  cross-entropy on pairs of real photos, at the teacher's matches, and on two warps of one photo.
+- The encoder is a small U-net with a coarser output, in place of the hourglass.
+"""
+
+
+class Batch(NamedTuple):
+    """N faces, then second views of the first T. Points are in the coordinates of the view that they lie in."""
+
+    views: Tensor  # (N + T, S, S, 3)
+    queries: Tensor  # (N + T, Q, 2)
+    looks: Tensor  # (N + T, Q, C), the teacher's features at the queries
+    matches: Tensor  # (P, N, Q, 2), where each face shows the queries of its P partners
+    trust: Tensor  # (P, N, Q)
+
+
+class DifeMethod(Method):
+    """A dense embedding in which the same place on any species' face has the same vector."""
+
+    model: Dife
+
+    def __init__(self, recipe: DifeRecipe, data: Path | None, device: torch.device) -> None:
+        super().__init__()
+        self.recipe, self.device = recipe, device
+        self.model = starting_model(recipe, recipe.model)  # type: ignore[assignment]
+        crop_size = self.model.config.crop_size
+        # Read now, so that a mistake in the labels shows before the training rather than after it.
+        self.examples = labelled_examples(recipe.naming, data, crop_size) if recipe.naming else None
+        self.faces = load_faces(BoxedPhotos(recipe, data, device), crop_size)
+        self.parts = Atlas.learn(self.faces.features, self.faces.species).place(self.faces.features, self.faces.species)
+        self.to_teacher = nn.Linear(self.model.config.encoder.up[-1], self.faces.features.shape[1])
+
+    def batch(self, rng: np.random.Generator) -> Batch:
+        recipe, count = self.recipe, self.recipe.batch_size
+        chosen, taught = self._draw(count, rng)
+        queries = choose_queries(taught, recipe.queries)
+        twice = max(1, round(recipe.second_views * count))
+        # Mirroring all faces or none keeps the teacher's matches true without its features of the mirror images.
+        warp = Warp.random(count + twice, recipe.shape_change, rng.random() < 0.5, self.device)
+        shown = torch.arange(count + twice) % count
+        crops = self.faces.crops[chosen[shown]].to(self.device)
+        views = occlude(recolour(warp.render(crops, CONTEXT, self.model.config.crop_size)), 0.15)
+        matches, trust = [], []
+        for shift in PARTNERS:
+            there, weights = match(queries, taught, taught.rolled(shift), recipe.use_atlas)
+            matches.append(Warp(*(part[:count] for part in warp)).to_view(there.roll(-shift, 0)))
+            trust.append(weights.roll(-shift, 0))
+        return Batch(
+            views.permute(0, 2, 3, 1).contiguous(),
+            warp.to_view(queries[shown]),
+            sample(taught.features, queries)[shown],
+            torch.stack(matches),
+            torch.stack(trust),
+        )
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        count, weights = self.recipe.batch_size, self.recipe.losses
+        twice = len(batch.views) - count
+        embedding, features = self.model(batch.views)
+        first, second = embedding.split([count, twice])
+        vectors, shown = F.normalize(sample(embedding, batch.queries)[:count], dim=-1), in_view(batch.queries)
+        predicted = self.to_teacher(sample(features, batch.queries))
+        distance = 1 - F.cosine_similarity(predicted, batch.looks, dim=-1)
+        across = [
+            matching_loss(vectors.roll(-shift, 0), first, matches, trust * shown[:count].roll(-shift, 0))
+            for shift, matches, trust in zip(PARTNERS, batch.matches, batch.trust, strict=True)
+        ]
+        return {
+            "distillation": weights.distillation * weighted_mean(distance, shown),
+            "equivariance": weights.equivariance
+            * matching_loss(vectors[:twice], second, batch.queries[count:], shown[:twice]),
+            "matching": weights.matching * torch.stack(across).mean(),
+        }
+
+    def picture(self) -> Image.Image:
+        """Points on the first face, moved to the others."""
+        chosen, taught = self._draw(12, np.random.default_rng(0))
+        embedding, _ = self.model(plain_views(self.faces.crops[chosen], self.model.config.crop_size).to(self.device))
+        vectors = F.normalize(sample(embedding[:1], choose_queries(taught, 12)[:1]), dim=-1)
+        points, _ = locate(SHARPNESS * similarity(vectors, embedding))
+        pictures = [Image.fromarray(crop).resize((216, 216)) for crop in self.faces.crops[chosen].numpy()]
+        for picture, found in zip(pictures, points.cpu().numpy(), strict=True):
+            draw_points(picture, (found / CONTEXT + 1) * 108 - 0.5, radius=3)
+        return contact_sheet(pictures, columns=6)
+
+    def finish(self) -> Dife:
+        torch.manual_seed(self.recipe.seed)
+        chosen, taught = self._draw(
+            min(SUMMARY_FACES, 2 * len(self.faces.odds)), np.random.default_rng(self.recipe.seed)
+        )
+        crops = self.faces.crops[chosen]
+        return name_points(
+            self.model, self.examples or borrowed_examples(crops), crops, choose_queries(taught, 32).cpu()
+        )
+
+    def describe(self) -> dict[str, str]:
+        species = ", ".join(dict.fromkeys(source.species for source in self.recipe.naming))
+        naming = (
+            f"{len(self.examples.crops)} labelled faces, at most {MAX_EXAMPLES} per species ({species})"
+            if self.examples
+            else "model-labelled faces, from `dife-all`"
+        )
+        return {
+            "What it does": DifeMethod.__doc__ or "",
+            "Supervision": f"{self.recipe.describe_boxes()} The teacher is `{self.recipe.teacher}`. "
+            f"No labelled point trained the embedding. Its points were named afterwards from {naming}.",
+            "Departures from the paper": DEPARTURES,
+        }
+
+    def _draw(self, count: int, rng: np.random.Generator) -> tuple[Tensor, Taught]:
+        chosen = torch.from_numpy(rng.choice(len(self.faces.odds), count, p=self.faces.odds))
+        features = self.faces.features[chosen].to(self.device, fast_dtype(self.device))
+        return chosen, Taught(features, self.parts.of(chosen, self.device))

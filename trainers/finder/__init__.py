@@ -1,0 +1,1 @@
+"""The head finder, trained on scenes composed from photos with boxes."""

@@ -1,0 +1,90 @@
+"""The finder's batches and losses."""
+
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from pydantic import Field
+from torch import Tensor
+
+from trainers.augment import recolour
+from trainers.boxes import BoxedPhotos
+from trainers.data import photos
+from trainers.finder.scenes import Portrait, Scenes
+from trainers.loop import Method, starting_model
+from trainers.recipe import Recipe, Source
+from zoo.drawing import contact_sheet
+from zoo.models.finder import LARGEST, Finder, FinderConfig
+
+BACKGROUND_SIDE = 512
+
+
+class FinderRecipe(Recipe):
+    ABOUT_DATA: ClassVar[tuple[str, ...]] = (*Recipe.ABOUT_DATA, "backgrounds")
+
+    model: FinderConfig = FinderConfig()
+    backgrounds: tuple[Source, ...] = ()  # photos without a head
+    scene_size: int = Field(176, ge=64, multiple_of=16)
+
+
+class Batch(NamedTuple):
+    scenes: Tensor  # (N, S, S, 3)
+    heads: Tensor  # (N, T, 4): centre x, y, side, and the share in view, which is 0 where there is no head
+
+
+class FinderMethod(Method):
+    """Learn to find heads of any species, from boxes."""
+
+    model: Finder
+
+    def __init__(self, recipe: FinderRecipe, data: Path | None, device: torch.device) -> None:
+        super().__init__()
+        self.recipe, self.device = recipe, device
+        self.model = starting_model(recipe, recipe.model)  # type: ignore[assignment]
+        boxed = BoxedPhotos(recipe, data, device)
+        sets = [[Portrait.of(photo.image, photo.box) for photo in boxed(source)] for source in recipe.sources]
+        odds = np.concatenate(
+            [[s.weight / len(heads)] * len(heads) for s, heads in zip(recipe.sources, sets, strict=True)]
+        )
+        backgrounds = [photo.image for source in recipe.backgrounds for photo in photos(source, data)]
+        for image in backgrounds:
+            image.thumbnail((BACKGROUND_SIDE, BACKGROUND_SIDE))
+        self.scenes = Scenes([head for heads in sets for head in heads], odds.cumsum(), backgrounds, recipe.scene_size)
+
+    def batch(self, rng: np.random.Generator) -> Batch:
+        made = [self.scenes.compose(rng) for _ in range(self.recipe.batch_size)]
+        scenes, heads = (torch.from_numpy(np.stack(part)).to(self.device).float() for part in zip(*made, strict=True))
+        return Batch(recolour(scenes.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).contiguous(), heads)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        logits, centres, sides = self.model(batch.scenes)
+        middle, side, in_view = batch.heads[..., :2], batch.heads[..., 2].clamp(min=1), batch.heads[..., 3]
+        # (N, T, M): how far each cell is from each head's centre
+        gaps = (self.model.cells(batch.scenes) - middle[:, :, None]).norm(dim=-1)
+        core = (0.17 * side).clamp(min=0.9 * self.model.config.encoder.stride)[..., None]
+        wanted = (gaps < core) & ((in_view > 0.55) & (side <= LARGEST))[..., None]
+        # Cells near a head, and heads a little too large or half out of view, are neither right nor wrong.
+        unsure = (gaps < 1.9 * core) & ((in_view > 0.25) & (side < 1.5 * LARGEST))[..., None]
+        share = wanted / wanted.sum(-1, keepdim=True).clamp(min=1)  # each head counts once, whatever its size
+        count, scores = share.sum().clamp(min=1), logits.detach().sigmoid()
+        offsets = (centres[:, None] - middle[:, :, None]).abs().sum(-1) / side[..., None]
+        sizes = (sides[:, None] / side[..., None]).log().abs()
+        return {
+            "missed": (share.sum(1) * (1 - scores) * F.softplus(-logits)).sum() / count,
+            "stray": 0.3 * (~unsure.any(1) * scores * F.softplus(logits)).sum() / count,
+            "box": 1.5 * (share * (offsets + sizes)).sum() / count,
+        }
+
+    def picture(self) -> Image.Image:
+        rng = np.random.default_rng(0)
+        scenes = [self.scenes.compose(rng)[0] for _ in range(8)]
+        return contact_sheet([self.model.annotate(scene).draw(scene) for scene in scenes], columns=4)
+
+    def describe(self) -> dict[str, str]:
+        return {
+            "What it does": "Finds the heads in a photo, of any species, and gives a square box and a score for each.",
+            "Supervision": f"{self.recipe.describe_boxes()} No landmark and no angle.",
+        }

@@ -1,0 +1,103 @@
+"""Training scenes: photos of one large head become mosaics of heads at many sizes, tilts and places."""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from zoo.geometry import PADDING, centres, sides
+from zoo.models.finder import LARGEST, SMALLEST
+
+TILES = 4  # in a scene, and so the most heads in one
+STORED_HEAD = 256  # pixels; photos of larger heads are reduced
+
+
+class Portrait(NamedTuple):
+    image: Image.Image
+    centre: np.ndarray  # (2,), from the image's corner
+    side: float
+
+    @classmethod
+    def of(cls, image: Image.Image, box: np.ndarray) -> "Portrait":
+        """The head in `box` and its surroundings, no larger than training needs."""
+        centre, side = centres(box) + 0.5, float(sides(box))
+        low = np.clip(centre - 3 * side, 0, np.array(image.size) - 1).astype(int)
+        high = np.clip(centre + 3 * side, low + 1, image.size).astype(int)
+        factor = math.ceil(side / STORED_HEAD)
+        return cls(image.reduce(factor, (*low.tolist(), *high.tolist())), (centre - low) / factor, side / factor)
+
+
+class Scenes(NamedTuple):
+    portraits: list[Portrait]
+    odds: np.ndarray  # the portraits' chances to be drawn, cumulative
+    backgrounds: list[Image.Image]  # photos without a head
+    size: int
+
+    def compose(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """A scene (size, size, 3), and its heads (TILES, 4): centre x, y, side, and the share of the head in view."""
+        scene, heads = Image.new("RGB", (self.size, self.size)), np.zeros((TILES, 4))
+        cuts = [[0, int(self.size * rng.uniform(0.33, 0.67)), self.size] for _ in range(3)]
+        frames = [
+            (x0, y0, x1, y1)
+            for (y0, y1), row in zip(pairwise(cuts[0]), cuts[1:], strict=True)
+            for x0, x1 in pairwise(row)
+        ]
+        for head, frame in zip(heads, frames, strict=True):
+            size = np.subtract(frame[2:], frame[:2])
+            tile, draw = self._background(size, rng), rng.random() if self.backgrounds else 1
+            if draw > 0.16:
+                head[:] = _paste(self._portrait(rng), tile, rng)
+                head[:2] += frame[:2]
+            elif draw < 0.03:  # a pasted photo need not hold a head
+                image = self.backgrounds[rng.integers(len(self.backgrounds))]
+                _paste(Portrait(image, np.array(image.size) / 2, 0.6 * image.width), tile, rng)
+            scene.paste(tile, frame[:2])
+        return np.asarray(scene), heads
+
+    def _portrait(self, rng: np.random.Generator) -> Portrait:
+        return self.portraits[self.odds.searchsorted(rng.uniform(0, self.odds[-1]))]
+
+    def _background(self, size: np.ndarray, rng: np.random.Generator) -> Image.Image:
+        draw = rng.random()
+        if draw < 0.1:
+            return Image.new("RGB", size.tolist(), PADDING if rng.random() < 0.7 else tuple(rng.integers(0, 256, 3)))
+        if draw < 0.6 or not self.backgrounds:  # ears, paws and collars, so close up that their head is too large
+            image, _, side = self._portrait(rng)
+            span = np.minimum(size * side / _log_uniform(1.5 * LARGEST, 3 * LARGEST, rng), image.size)
+        else:
+            image = self.backgrounds[rng.integers(len(self.backgrounds))]
+            span = np.minimum(size * min(image.size) / size.max() * _log_uniform(0.15, 1.2, rng), image.size)
+        corner = rng.uniform(0, image.size - span)
+        tile = image.resize(size.tolist(), Image.Resampling.BILINEAR, (*corner, *np.minimum(corner + span, image.size)))
+        return tile.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if rng.random() < 0.5 else tile
+
+
+def _paste(portrait: Portrait, tile: Image.Image, rng: np.random.Generator) -> np.ndarray:
+    """Lay `portrait` over `tile`, and return its head (4,) there."""
+    (image, centre, side), size = portrait, np.array(tile.size)
+    if rng.random() < 0.12:  # some other part of the photo
+        shown = _log_uniform(45, 180, rng)
+        anchor, place = rng.uniform(0.15, 0.85, 2) * image.size, size / 2
+    else:
+        shown = _log_uniform(SMALLEST, min(LARGEST, 1.25 * size.min()), rng)
+        room = np.maximum(size / 2 - 0.35 * shown, 0.08 * shown)
+        anchor, place = centre, size / 2 + rng.uniform(-room, room)
+    angle = rng.normal(0, 1.1 if rng.random() < 0.12 else 0.2)
+    stretch = math.exp(rng.normal(0, 0.09))
+    turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
+    to_photo = np.diag([stretch * rng.choice([-1, 1]), 1 / stretch]) @ turn * side / shown
+    offset = anchor - to_photo @ place
+    factor = max(1, int(side / shown + 0.4))  # `transform` does not antialias
+    coefficients = (np.c_[to_photo, offset] / factor).flatten().tolist()
+    reduced = image.reduce(factor)
+    cover = Image.new("1", reduced.size, 1).transform(tile.size, Image.Transform.AFFINE, coefficients)
+    tile.paste(reduced.transform(tile.size, Image.Transform.AFFINE, coefficients, Image.Resampling.BILINEAR), cover)
+    middle = np.linalg.solve(to_photo, centre - offset)
+    in_view = np.clip(np.minimum(middle + shown / 2, size) - np.maximum(middle - shown / 2, 0), 0, None).prod()
+    return np.array([*(middle - 0.5), shown, in_view / shown**2])
+
+
+def _log_uniform(low: float, high: float, rng: np.random.Generator) -> float:
+    return math.exp(rng.uniform(math.log(low), math.log(high)))

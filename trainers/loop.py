@@ -1,0 +1,130 @@
+"""The one training loop. A method gives it batches and named losses."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from accelerate import Accelerator, PartialState
+from PIL import Image
+from torch import Tensor, nn
+from tqdm.auto import tqdm
+
+from trainers.card import write_card
+from trainers.checkpoints import Run
+from trainers.optimizer import Muon
+from trainers.recipe import Recipe
+from zoo.errors import InputError
+from zoo.hardware import fast_dtype
+from zoo.models.base import Model
+from zoo.models.stored import ModelConfig
+from zoo.registry import build, from_pretrained
+
+R = TypeVar("R", bound=Recipe)
+
+LOG_EVERY = 20
+WARM_UP, COOL_DOWN = 0.03, 0.7  # shares of the run
+
+
+class Method(nn.Module):
+    """A model, the parts that only its training needs, and its data."""
+
+    model: Any
+
+    def batch(self, rng: np.random.Generator) -> Any:
+        """One step's data, on the device. With `rng` and torch's generator as its only state, resuming is exact."""
+        raise NotImplementedError
+
+    def forward(self, batch: Any) -> dict[str, Tensor]:
+        """Weighted scalar losses by name. The loop minimises their sum."""
+        raise NotImplementedError
+
+    def picture(self) -> Image.Image:
+        """What the model makes of a few samples, for TensorBoard."""
+        raise NotImplementedError
+
+    def finish(self) -> Model:
+        """The model to save."""
+        return self.model  # type: ignore[no-any-return]
+
+    def describe(self) -> dict[str, str]:
+        """The card's sections on this method and its supervision, by heading."""
+        raise NotImplementedError
+
+
+def starting_model(recipe: Recipe, config: ModelConfig) -> Model:
+    """The model that `recipe` fine-tunes, or a new one from `config`."""
+    if recipe.start_from is None:
+        return build(config)
+    model = from_pretrained(recipe.start_from, device="cpu")
+    if model.config.method != config.method:
+        raise InputError(f"start_from: {recipe.start_from} is a {model.config.method} model, not {config.method}")
+    return model
+
+
+def train(
+    make: Callable[[R, Path | None, torch.device], Method],
+    recipe: R,
+    data: Path | None,
+    out: Path,
+    save_every: int = 500,
+) -> Path:
+    """Train, or resume, the run in `out`, and return the folder of its model."""
+    precision = "bf16" if fast_dtype(PartialState().device) == torch.bfloat16 else "no"
+    accelerator = Accelerator(mixed_precision=precision, log_with="tensorboard", project_dir=out)
+    with accelerator.main_process_first():  # the others find the run's folder and the teacher's features ready
+        run = Run(out, recipe)
+        torch.manual_seed(recipe.seed)
+        method = make(recipe, data, accelerator.device)
+        run.begin()
+    method.to(accelerator.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    replica, optimizer = accelerator.prepare(method, Muon(method, recipe.learning_rate, recipe.weight_decay))
+    first = run.restore(accelerator)
+    accelerator.init_trackers("tensorboard")
+    steps = tqdm(
+        range(first, recipe.steps),
+        initial=first,
+        total=recipe.steps,
+        unit="step",
+        mininterval=2,
+        disable=not accelerator.is_main_process,
+    )
+    for step in steps:
+        rng = np.random.default_rng([recipe.seed, step, accelerator.process_index])
+        torch.manual_seed(rng.integers(2**62))
+        for group in optimizer.param_groups:
+            group["lr"] = recipe.learning_rate * _schedule((step + 0.5) / recipe.steps)
+        losses = replica(method.batch(rng))
+        total = torch.stack(list(losses.values())).sum()
+        if not total.isfinite():
+            raise FloatingPointError(f"the loss is {total.item()} at step {step}; try a lower learning_rate")
+        accelerator.backward(total)
+        optimizer.step()
+        optimizer.zero_grad()
+        done = step + 1
+        if done % LOG_EVERY == 0:
+            figures = {name: loss.item() for name, loss in losses.items()}
+            steps.set_postfix(figures, refresh=False)
+            accelerator.log({f"loss/{name}": value for name, value in figures.items()}, done)
+        if done % save_every == 0 or done == recipe.steps:
+            run.save(accelerator, done)
+            _log_picture(accelerator, method, done)
+    if accelerator.is_main_process:
+        model = method.eval().finish()
+        model.card = write_card(recipe, method.describe())
+        model.save_pretrained(run.model)
+    accelerator.end_training()
+    return run.model
+
+
+def _schedule(progress: float) -> float:
+    return min(progress / WARM_UP, 1, (1 - progress) / COOL_DOWN)
+
+
+def _log_picture(accelerator: Accelerator, method: Method, step: int) -> None:
+    if accelerator.is_main_process:
+        with torch.no_grad():
+            picture = np.asarray(method.eval().picture())
+        accelerator.get_tracker("tensorboard", unwrap=True).add_image("samples", picture, step, dataformats="HWC")
+        method.train()

@@ -1,0 +1,1 @@
+"""Frozen networks that the trainers learn from."""
