@@ -1,0 +1,1 @@
+"""The Gradio Space: one file per tab."""

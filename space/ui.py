@@ -1,0 +1,25 @@
+"""The page around the tabs, and how it is served."""
+
+from typing import Any
+
+import gradio as gr
+
+from space import annotate, transfer
+
+HOUR = 3600
+
+
+def build() -> gr.Blocks:
+    with gr.Blocks(title="zoo", analytics_enabled=False, delete_cache=(HOUR, 12 * HOUR)) as demo:
+        gr.Markdown("# zoo\nFacial landmarks for any species.")
+        with gr.Tab("Annotate"):
+            annotate.build()
+        with gr.Tab("Transfer"):
+            transfer.build(demo)
+    return demo  # type: ignore[no-any-return]
+
+
+def launch(demo: gr.Blocks, **options: Any) -> str:
+    """Serve `demo`, and return its address."""
+    theme = gr.themes.Soft(primary_hue="emerald", font=["system-ui", "sans-serif"], font_mono=["monospace"])
+    return demo.launch(theme=theme, max_file_size="100mb", footer_links=["api"], **options)[1]
