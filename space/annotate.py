@@ -30,7 +30,14 @@ def build() -> None:
     message = gr.Markdown(PROMPT, elem_id="annotate-message")
     with gr.Row():
         photo = photo_input("Photo", "annotate-photo")
-        drawn = gr.Image(label="Landmarks", format="jpeg", interactive=False, height=HEIGHT, elem_id="annotate-drawn")
+        drawn = gr.Image(
+            label="Landmarks",
+            format="jpeg",
+            interactive=False,
+            buttons=["download", "fullscreen"],
+            height=HEIGHT,
+            elem_id="annotate-drawn",
+        )
     with gr.Row():
         with gr.Column():
             gr.Examples([CAT, PERSON], photo, cache_examples=False, elem_id="annotate-examples")

@@ -1,7 +1,8 @@
 """The Transfer tab: click one face, and see the same place on another."""
 
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from functools import lru_cache
+from typing import Any, NamedTuple, cast
 
 import gradio as gr
 import numpy as np
@@ -18,12 +19,14 @@ from space.common import (
     point_rows,
     point_table,
 )
+from zoo import Faces
 from zoo.drawing import contact_sheet, draw_points, heat_colours, overlay, part_colours
-from zoo.geometry import crop, sides, squares, to_crop
+from zoo.geometry import crop, reach, sides, squares
 from zoo.images import load_image
 from zoo.models.dife import MAX_REACH, Dife
 
 PROMPT = "Click a point on the first face, such as an eye. Drop your own photos to replace these."
+VIEWS = {"heat": "Likeness to the last click", "parts": "Face parts", "colours": "Embedding"}
 FACE_SIDE = 256
 
 
@@ -36,6 +39,12 @@ class Pair:
     clicks: tuple[tuple[float, float], ...] = ()
 
 
+class Opened(NamedTuple):
+    image: Image.Image
+    preview: Preview
+    heads: Faces
+
+
 def build(demo: gr.Blocks) -> None:
     pair, message = gr.State(Pair()), gr.Markdown(PROMPT, elem_id="transfer-message")
     with gr.Row():
@@ -45,29 +54,24 @@ def build(demo: gr.Blocks) -> None:
     with gr.Row():
         views = [
             gr.Image(label=label, format="jpeg", interactive=False, buttons=["fullscreen"], elem_id=f"transfer-{name}")
-            for name, label in (
-                ("heat", "Likeness to the last click"),
-                ("parts", "Face parts"),
-                ("colours", "Embedding"),
-            )
+            for name, label in VIEWS.items()
         ]
     with gr.Row():
         model, table = model_choice("dife-"), point_table("transfer-points")
 
     def on(trigger: Any, change: Any, *inputs: Any) -> None:
         # One step at a time, so that quick clicks all count and an old picture never replaces a newer one.
-        options: dict[str, Any] = {
-            "api_visibility": "private",
-            "concurrency_id": "transfer",
-            "trigger_mode": "multiple",
-        }
+        options: dict[str, Any] = {"api_visibility": "private", "concurrency_id": "pair", "trigger_mode": "multiple"}
+        outputs = [source, target, *views, table, message]
         trigger(change, [pair, *inputs], pair, **options).success(
-            show, [pair, model], [source, target, *views, table, message], show_progress="minimal", **options
+            show, [pair, model], outputs, show_progress="minimal", show_progress_on=target, **options
         )
 
     on(source.select, add_click, model)
-    on(source.input, lambda old, path: replace(old, source=path, clicks=()), source)
-    on(target.input, lambda old, path: replace(old, target=path), target)
+    on(source.upload, lambda old, path: replace(old, source=path, clicks=()), source)
+    on(source.clear, lambda old: replace(old, source=None, clicks=()))
+    on(target.upload, lambda old, path: replace(old, target=path), target)
+    on(target.clear, lambda old: replace(old, target=None))
     on(clear.click, lambda old: replace(old, clicks=()))
     on(swap.click, lambda old: Pair(old.target, old.source))
     on(model.change, lambda old: old)
@@ -75,52 +79,52 @@ def build(demo: gr.Blocks) -> None:
 
 
 def add_click(pair: Pair, model: str, click: gr.SelectData) -> Pair:
-    with plain_errors(pair.source):
-        photo = load_image(pair.source or PERSON)
-        boxes, _ = load_model(model).find(photo)
-    point = Preview.of(photo).to_photo(np.array([click.index]))
-    if np.abs(to_crop(point, boxes)).max(-1).min(initial=np.inf) > MAX_REACH:
+    if pair.source is None:
+        return pair
+    source = _open(pair.source, model)
+    point = source.preview.to_photo(np.array([click.index]))
+    if reach(point, source.heads.boxes).min(initial=np.inf) > MAX_REACH:
         gr.Info("That point is not on a face. Click inside a box.")
         return pair
     return replace(pair, clicks=(*pair.clicks, (point[0, 0], point[0, 1])))
 
 
 def show(pair: Pair, name: str) -> tuple[Any, ...]:
-    """Both photos with their points; the heat, parts and embedding pictures; the table; a message."""
-    with plain_errors(pair.source, pair.target):
-        model = cast(Dife, load_model(name))
-        photos = [load_image(path) if path else None for path in (pair.source, pair.target)]
-    source, target = photos
+    """Both photos with their points; the three views; the table; a message."""
+    source, target = (_open(path, name) if path else None for path in (pair.source, pair.target))
+    pictures = [photo.preview.draw(photo.heads) if photo else None for photo in (source, target)]
     if source is None or target is None:
-        shown = [Preview.of(photo).image if photo else None for photo in photos]
-        return *shown, None, None, None, [], "Drop a photo into the empty frame."
-    previews, heads = (
-        [Preview.of(source), Preview.of(target)],
-        [load_model("finder").annotate(photo) for photo in (source, target)],
-    )
-    pictures = [preview.draw(faces) for preview, faces in zip(previews, heads, strict=True)]
-    if not all(heads):
-        return *pictures, None, None, None, [], f"No face found in the {'second' if heads[0] else 'first'} photo."
-    clicks, boxes, rows, heat = np.array(pair.clicks), [faces.boxes[0] for faces in heads], [], None
+        return *pictures, None, None, None, [], "Drop a photo into the empty frame."
+    if not (source.heads and target.heads):
+        return *pictures, None, None, None, [], f"No face found in the {'second' if source.heads else 'first'} photo."
+    model, clicks, rows = cast(Dife, load_model(name)), np.array(pair.clicks), []
+    box = source.heads.boxes[reach(clicks[-1:], source.heads.boxes).argmin() if pair.clicks else 0]
     if pair.clicks:
-        boxes[0] = heads[0].boxes[np.abs(to_crop(clicks[-1:], heads[0].boxes)).max(-1).argmin()]
-    faces = [
-        Image.fromarray(crop(photo, squares(box), FACE_SIDE))
-        for photo, box in zip((source, target), boxes, strict=True)
+        with plain_errors():
+            moved = model.transfer(source.image, clicks, target.image)
+        marked, radius = source.preview.draw(source.heads), max(6, sides(box) * source.preview.zoom[0] / 55)
+        draw_points(marked, source.preview.from_photo(clicks), radius)
+        pictures, rows = [marked, target.preview.draw(moved)], point_rows(moved)
+    return *pictures, *_views(model, [(source.image, box), (target.image, target.heads.boxes[0])], clicks), rows, PROMPT
+
+
+@lru_cache(maxsize=4)  # every click needs both photos again
+def _open(path: str, model: str) -> Opened:
+    with plain_errors(path):
+        image = load_image(path)
+        boxes, _ = load_model(model).find(image)
+    return Opened(image, Preview.of(image), Faces(boxes, [], []))
+
+
+def _views(model: Dife, heads: list[tuple[Image.Image, np.ndarray]], clicks: np.ndarray) -> list[Image.Image | None]:
+    """Each of `VIEWS`, over the source's head and the target's."""
+    source, source_box = heads[0]
+    faces = [Image.fromarray(crop(image, squares(box), FACE_SIDE)) for image, box in heads]
+    embeddings = np.concatenate([model.embed(image, box[None]) for image, box in heads])
+    heat = [model.similarity(source, clicks[-1:], image, source_box, box)[0, 0] for image, box in heads if len(clicks)]
+    layers = [
+        [heat_colours(cosines) for cosines in heat],
+        [part_colours(numbers) for numbers in model.parts(embeddings)],
+        [np.insert(colours, 3, 190, axis=-1) for colours in model.colours(embeddings)],
     ]
-    if pair.clicks:
-        moved = model.transfer(source, clicks, target)
-        draw_points(pictures[0], previews[0].from_photo(clicks), max(4, sides(boxes[0]) * previews[0].zoom[0] / 45))
-        pictures[1], rows = previews[1].draw(moved), point_rows(moved)
-        maps = [
-            model.similarity(source, clicks[-1:], photo, boxes[0], box)
-            for photo, box in zip((source, target), boxes, strict=True)
-        ]
-        heat = _side_by_side(faces, [heat_colours(cosines[0, 0]) for cosines in maps])
-    embeddings = np.concatenate([model.embed(photo, [box]) for photo, box in zip((source, target), boxes, strict=True)])
-    parts = _side_by_side(faces, [part_colours(numbers) for numbers in model.parts(embeddings)])
-    return *pictures, heat, parts, _side_by_side(faces, list(model.colours(embeddings))), rows, PROMPT
-
-
-def _side_by_side(faces: list[Image.Image], layers: list[np.ndarray]) -> Image.Image:
-    return contact_sheet(list(map(overlay, faces, layers)), columns=2)
+    return [contact_sheet(list(map(overlay, faces, pair)), columns=2) if pair else None for pair in layers]

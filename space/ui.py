@@ -7,6 +7,13 @@ import gradio as gr
 from space import annotate, transfer
 
 HOUR = 3600
+# Browsers draw this only on an image that they cannot show, such as HEIC or TIFF.
+CSS = """
+#annotate-photo img::after {
+    content: "This browser cannot preview the file.";
+    position: absolute; inset: 0; display: grid; place-items: center; background: var(--block-background-fill);
+}
+"""
 
 
 def build() -> gr.Blocks:
@@ -16,10 +23,10 @@ def build() -> gr.Blocks:
             annotate.build()
         with gr.Tab("Transfer"):
             transfer.build(demo)
-    return demo  # type: ignore[no-any-return]
+    return demo
 
 
 def launch(demo: gr.Blocks, **options: Any) -> str:
     """Serve `demo`, and return its address."""
     theme = gr.themes.Soft(primary_hue="emerald", font=["system-ui", "sans-serif"], font_mono=["monospace"])
-    return demo.launch(theme=theme, max_file_size="100mb", footer_links=["api"], **options)[1]
+    return demo.launch(theme=theme, css=CSS, max_file_size="100mb", footer_links=["api"], **options)[1]

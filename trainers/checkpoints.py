@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from accelerate import Accelerator
+from pydantic import ValidationError
 
 from trainers.recipe import Recipe
 from zoo.errors import InputError
@@ -22,9 +23,11 @@ class Run:
             stored = json.loads(self.record.read_bytes())
             if stored["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{folder}: a newer zoo made this run; upgrade to resume it")
-            changed = [
-                key for key, value in recipe.model_dump(mode="json").items() if stored["recipe"].get(key) != value
-            ]
+            try:
+                before = type(recipe).model_validate(stored["recipe"])
+            except ValidationError:
+                raise InputError(f"{folder} holds another trainer's run; choose a new --out") from None
+            changed = [key for key, value in recipe if getattr(before, key) != value]
             if changed:
                 raise InputError(f"{folder} holds a run with another {', '.join(changed)}; choose a new --out")
         elif self.model.exists() or self.checkpoints.exists():

@@ -46,7 +46,7 @@ class Method(nn.Module):
 
     def finish(self) -> Model:
         """The model to save."""
-        return self.model  # type: ignore[no-any-return]
+        return self.model
 
     def describe(self) -> dict[str, str]:
         """The card's sections on this method and its supervision, by heading."""

@@ -27,7 +27,9 @@ class Muon(torch.optim.AdamW):
         for kernel in group["params"]:
             if kernel.grad is None:
                 continue
-            momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel))
+            if not self.state[kernel]:  # AdamW cannot load a state without a step
+                self.state[kernel].update(momentum=torch.zeros_like(kernel), step=torch.zeros(()))
+            momentum = self.state[kernel]["momentum"]
             direction = kernel.grad.lerp(momentum.lerp_(kernel.grad, 1 - MOMENTUM), MOMENTUM).permute(0, 2, 3, 1)
             matrix = direction.flatten(1)
             update = _orthogonalise(matrix).reshape(direction.shape).permute(0, 3, 1, 2)

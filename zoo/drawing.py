@@ -59,6 +59,6 @@ def heat_colours(cosines: np.ndarray) -> np.ndarray:
 
 
 def overlay(face: Image.Image, colours: np.ndarray) -> Image.Image:
-    """`face` under an RGB or RGBA map (H, W, 3 or 4), stretched to fit."""
-    layer = Image.fromarray(colours).convert("RGBA").resize(face.size, Image.Resampling.BICUBIC)
+    """`face` under an RGBA map (H, W, 4), stretched to fit."""
+    layer = Image.fromarray(colours).resize(face.size, Image.Resampling.BICUBIC)
     return Image.alpha_composite(face.convert("RGBA"), layer).convert("RGB")

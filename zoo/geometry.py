@@ -42,6 +42,11 @@ def to_photo(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     return points * (sides(boxes)[..., None, None] / 2) + centres(boxes)[..., None, :]
 
 
+def reach(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """How far `points` (K, 2) are from the centres of `boxes` (N, 4), with 1 at the square's edge: (N, K)."""
+    return np.abs(to_crop(points, boxes)).max(-1)
+
+
 def areas(boxes: np.ndarray) -> np.ndarray:
     """(..., 4) → (...,)"""
     return np.clip(boxes[..., 2:] - boxes[..., :2], 0, None).prod(-1)

@@ -2,9 +2,16 @@
 
 import torch
 
+from zoo.errors import InputError
 
-def default_device() -> torch.device:
-    """CUDA or MPS where present, else the CPU."""
+
+def choose_device(name: str | torch.device | None = None) -> torch.device:
+    """The named device; by default CUDA or MPS where present, else the CPU."""
+    if name is not None:
+        try:
+            return torch.empty(0, device=name).device
+        except (RuntimeError, AssertionError) as error:  # torch asserts when it was built without CUDA
+            raise InputError(f"the device {name} cannot be used: {str(error).splitlines()[0]}") from None
     if torch.cuda.is_available():
         return torch.device("cuda")
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")

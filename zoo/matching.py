@@ -41,13 +41,13 @@ def favour(logits: Tensor, expected: Tensor, spread: float | Tensor) -> Tensor:
     return logits - y[..., None] - x[..., None, :]
 
 
-def peaks(logits: Tensor, radius: int = 1) -> tuple[Tensor, Tensor]:
+def peaks(logits: Tensor, radius: int = 1, guided: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """The mean of each map's distribution within `radius` cells of its mode, and that window's log-sum-exp.
 
-    (N, K, H, H) → points (N, K, 2) and (N, K).
+    (N, K, H, H) → points (N, K, 2) and (N, K). A `guided` version of `logits` chooses the mode, but not the mean.
     """
     size, flat = logits.shape[-1], logits.flatten(2)
-    mode = flat.max(-1, keepdim=True).indices
+    mode = (flat if guided is None else guided.flatten(2)).max(-1, keepdim=True).indices
     steps = torch.arange(-radius, radius + 1, device=logits.device)
     x, y = mode % size + steps.repeat(len(steps)), mode // size + steps.repeat_interleave(len(steps))
     outside = (x < 0) | (x >= size) | (y < 0) | (y >= size)
@@ -57,10 +57,10 @@ def peaks(logits: Tensor, radius: int = 1) -> tuple[Tensor, Tensor]:
 
 
 def locate(logits: Tensor, guided: Tensor | None = None) -> tuple[Tensor, Tensor]:
-    """Points (N, K, 2) from `logits` (N, K, H, H), or from their `guided` version, and scores (N, K).
+    """Points (N, K, 2) from `logits` (N, K, H, H), near the mode of their `guided` version, and scores (N, K).
 
     A score is the probability that the unguided map puts within about a cell and a half of the point.
     """
-    points, _ = peaks(logits if guided is None else guided, radius=2)
+    points, _ = peaks(logits, 2, guided)
     near = favour(logits, points, 3 / logits.shape[-1]).flatten(2).logsumexp(-1)
     return points, (near - logits.flatten(2).logsumexp(-1)).exp()

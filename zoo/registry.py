@@ -12,7 +12,7 @@ from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError, R
 from pydantic import ValidationError
 
 from zoo.errors import InputError, explain
-from zoo.hardware import default_device
+from zoo.hardware import choose_device
 from zoo.models.base import Model
 from zoo.models.dife import Dife, DifeConfig
 from zoo.models.finder import Finder, FinderConfig
@@ -43,7 +43,7 @@ def from_pretrained(
     model.load_weights(folder / WEIGHTS)
     if (folder / CARD).exists():
         model.card = (folder / CARD).read_text(encoding="utf-8")
-    return model.to(device or default_device(), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+    return model.to(choose_device(device), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
 
 
 def build(config: ModelConfig) -> Model:

@@ -46,6 +46,13 @@ class ShapePrior(NamedTuple):
         variances, directions = torch.linalg.eigh(covariance)
         return cls(mean, (directions * variances.clamp(min=0).sqrt())[:, -modes:].contiguous())
 
+    @classmethod
+    def of_faces(cls, points: Tensor, modes: int, smoothness: float) -> Self:
+        """From `points` (N, K, 2) in crop coordinates, NaN where unknown."""
+        known, mean = points.isfinite().all(-1), points.nanmedian(0).values
+        aligned = Similarity.between(mean, points.nan_to_num(), known.float()).undo(points)
+        return cls.learn(torch.where(known[..., None], aligned, aligned.nanmean(0)), modes, smoothness)
+
     def nearest(self, points: Tensor, precisions: Tensor) -> Tensor:
         """The most probable shape given noisy `points` (N, K, 2) with inverse variances (N, K)."""
         pose = Similarity.between(self.mean, points, precisions)

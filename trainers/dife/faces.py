@@ -8,13 +8,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trainers.augment import Warp
 from trainers.boxes import BoxedPhotos
 from trainers.data import Photo
 from trainers.teachers.cache import FACE_SIZE
-from zoo.geometry import crop, squares
+from zoo.fitting.augment import context_crop
+from zoo.geometry import squares
 
-CONTEXT = 1.5  # box widths in a stored crop, which leaves room to turn and zoom out
 FEATURES = 128
 PCA_FACES = 60  # from each source
 
@@ -26,33 +25,23 @@ class TrainingFaces(NamedTuple):
     odds: np.ndarray  # (N,), each face's chance to be drawn
 
 
-def context_crop(photo: Photo, crop_size: int) -> np.ndarray:
-    return crop(photo.image, squares(photo.box, CONTEXT), round(CONTEXT * crop_size))
-
-
-def plain_views(crops: Tensor, size: int) -> Tensor:
-    """Stored crops (N, S, S, 3) → just their boxes, as a model sees them in use: (N, size, size, 3)."""
-    unchanged = Warp(torch.eye(2).expand(len(crops), 2, 2), torch.zeros(1, 1, 2), torch.zeros(1, 2, 2, 2))
-    return unchanged.render(crops, CONTEXT, size).permute(0, 2, 3, 1)
-
-
 def load_faces(boxed: BoxedPhotos, crop_size: int) -> TrainingFaces:
     """Each species' mean feature is taken off, so that what is left compares across species; then PCA."""
 
     def cells(photo: Photo) -> Tensor:
         return F.normalize(boxed.teacher.look(photo.image, squares(photo.box), FACE_SIZE).float(), dim=-1)
 
-    sources, crops, reduced, kinds, odds = boxed.recipe.sources, [], [], [], []
+    sources = boxed.recipe.sources
     samples = (torch.stack([cells(photo) for photo in islice(boxed(source), PCA_FACES)]) for source in sources)
     scatter = torch.stack([sample.flatten(0, 2).T.cov() for sample in samples]).mean(0)
     axes = torch.linalg.eigh(scatter).eigenvectors[:, -FEATURES:]
     names = list(dict.fromkeys(source.species for source in sources))
+    crops, reduced, kinds, odds = [], [], list[int](), []
     for source in sources:
-        before = len(crops)
         for photo in boxed(source):
-            crops.append(context_crop(photo, crop_size))
+            crops.append(context_crop(photo.image, photo.box, crop_size))
             reduced.append((cells(photo) @ axes).half())
-        count = len(crops) - before
+        count = len(crops) - len(kinds)
         kinds += [names.index(source.species)] * count
         odds += [source.weight / count] * count
     species, features = torch.tensor(kinds), torch.stack(reduced)

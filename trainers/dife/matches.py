@@ -24,7 +24,7 @@ class Taught(NamedTuple):
 def choose_queries(faces: Taught, count: int) -> Tensor:
     """(N, count, 2), mostly on the distinctive parts of each face."""
     size, device = faces.features.shape[-1], faces.features.device
-    cells = torch.multinomial(faces.parts.headness.flatten(1).square(), count, replacement=True)
+    cells = torch.multinomial(faces.parts.headness.flatten(1) ** 1.5, count, replacement=True)
     return grid(size, device)[cells] + (2 * torch.rand(*cells.shape, 2, device=device) - 1) / size
 
 

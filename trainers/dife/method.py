@@ -9,16 +9,16 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor, nn
 
-from trainers.augment import Warp, occlude, recolour
 from trainers.boxes import BoxedPhotos
 from trainers.dife.atlas import Atlas
-from trainers.dife.faces import CONTEXT, load_faces, plain_views
-from trainers.dife.losses import in_view, matching_loss, weighted_mean
+from trainers.dife.faces import load_faces
 from trainers.dife.matches import Taught, choose_queries, match
 from trainers.dife.naming import MAX_EXAMPLES, borrowed_examples, labelled_examples, name_points
 from trainers.dife.recipe import DifeRecipe
 from trainers.loop import Method, starting_model
 from zoo.drawing import contact_sheet, draw_points
+from zoo.fitting.augment import CONTEXT, Warp, occlude, plain_views, recolour
+from zoo.fitting.losses import in_view, matching_loss, weighted_mean
 from zoo.hardware import fast_dtype
 from zoo.matching import SHARPNESS, locate, sample, similarity
 from zoo.models.dife import Dife
@@ -71,7 +71,7 @@ class DifeMethod(Method):
         warp = Warp.random(count + twice, recipe.shape_change, rng.random() < 0.5, self.device)
         shown = torch.arange(count + twice) % count
         crops = self.faces.crops[chosen[shown]].to(self.device)
-        views = occlude(recolour(warp.render(crops, CONTEXT, self.model.config.crop_size)), 0.15)
+        views = occlude(recolour(warp.render(crops, CONTEXT, self.model.config.crop_size), coats=True), 0.15)
         matches, trust = [], []
         for shift in PARTNERS:
             there, weights = match(queries, taught, taught.rolled(shift), recipe.use_atlas)
@@ -122,7 +122,11 @@ class DifeMethod(Method):
         )
         crops = self.faces.crops[chosen]
         return name_points(
-            self.model, self.examples or borrowed_examples(crops), crops, choose_queries(taught, 32).cpu()
+            self.model,
+            self.examples or borrowed_examples(crops),
+            crops,
+            self.faces.species[chosen],
+            taught.parts.headness.cpu(),
         )
 
     def describe(self) -> dict[str, str]:

@@ -3,57 +3,47 @@
 Labels enter only here, and nothing here changes the embedding.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from sklearn.cluster import KMeans
+from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from trainers.augment import Warp, recolour
 from trainers.data import photos
-from trainers.dife.faces import CONTEXT, context_crop, plain_views
-from trainers.dife.losses import matching_loss
 from trainers.recipe import Source
 from zoo.errors import InputError
-from zoo.geometry import to_crop
-from zoo.matching import SHARPNESS, locate, sample
+from zoo.faces import Faces
+from zoo.fitting.augment import plain_views
+from zoo.fitting.detectors import fit_detectors, renamed, run
+from zoo.fitting.examples import Examples
+from zoo.fitting.mirror import mirror_order
+from zoo.matching import grid, locate, sample
 from zoo.models.dife import Dife
 from zoo.models.named_points import MODES
 from zoo.registry import DEFAULT_MODEL, SHIPPED, from_pretrained
-from zoo.shapes import ShapePrior, Similarity
+from zoo.shapes import ShapePrior
 
 MAX_EXAMPLES = 20  # labelled faces per species
-VIEWS = 6  # of each example
-STEPS = 120
-
-
-class Examples(NamedTuple):
-    names: list[str]
-    crops: Tensor  # uint8 (N, S, S, 3), with context
-    points: Tensor  # (N, K, 2) in crop coordinates, NaN where not labelled
+VIEWS = 8  # of each example
+CELL_STEP = 5  # every fifth cell is plenty to cluster
+BACKGROUND_SHARE = 0.4  # of a box
 
 
 def labelled_examples(sources: Iterable[Source], root: Path | None, crop_size: int) -> Examples:
     """At most `MAX_EXAMPLES` faces of each species, with the points in their `anchors`."""
     chosen, counts = [], Counter[str]()
     for source in sources:
-        for photo in photos(source, root):
-            if counts[source.species] == MAX_EXAMPLES:
-                break
-            if not (photo.labels.box and photo.labels.names):
+        for image, labels in islice(photos(source, root), MAX_EXAMPLES - counts[source.species]):
+            if not (labels.box and labels.names):
                 raise InputError(f"{source.path}: each naming face needs a box and anchors in metadata.jsonl")
             counts[source.species] += 1
-            chosen.append(photo)
-    names = list(dict.fromkeys(name for photo in chosen for name in photo.labels.names))
-    crops = np.stack([context_crop(photo, crop_size) for photo in chosen])
-    points = np.stack([to_crop(photo.labels.named(names), photo.box) for photo in chosen])
-    return Examples(names, torch.from_numpy(crops), torch.from_numpy(points).float())
+            chosen.append((image, Faces([labels.box], labels.named(labels.names)[None], labels.names)))
+    return Examples.of(chosen, crop_size)
 
 
 def borrowed_examples(crops: Tensor) -> Examples:
@@ -65,67 +55,40 @@ def borrowed_examples(crops: Tensor) -> Examples:
     return Examples(model.names, crops[surest], points[surest])
 
 
-def name_points(trained: Dife, examples: Examples, crops: Tensor, queries: Tensor) -> Dife:
-    """`trained`'s embedding in a finished model. `queries` (N, Q, 2) lie on the heads in the unlabelled `crops`."""
-    model = Dife(trained.config.model_copy(update={"names": tuple(examples.names)})).eval().requires_grad_(False)
-    model.encoder.load_state_dict(trained.encoder.state_dict())
-    model.projection.load_state_dict(trained.projection.state_dict())
-    embedding, features = _run(model, plain_views(crops, model.config.crop_size))
-    vectors = F.normalize(sample(embedding, queries), dim=-1).flatten(0, 1)
+def name_points(trained: Dife, examples: Examples, crops: Tensor, species: Tensor, headness: Tensor) -> Dife:
+    """A finished model from `trained`. The N `crops` are unlabelled, with `species` (N,) and `headness` (N, H, W)."""
+    model = renamed(trained, names=tuple(examples.names), species=len(species.unique()))
+    head, (embedding, features) = model.points, run(model, plain_views(crops, model.config.crop_size))
+    places = grid(headness.shape[-1]).expand(len(crops), -1, -1)
+    cells = F.normalize(sample(embedding, places), dim=-1).flatten(0, 1)[::CELL_STEP]
+    salience = headness.flatten()[::CELL_STEP]
+    on_head = salience > salience.quantile(BACKGROUND_SHARE)
 
-    looks, model.points.corrections = _fit_looks(model, examples)
-    model.points.looks = torch.cat([looks, _clusters(vectors, model.config.supports)])
-    model.points.mean_shape, model.points.shape_modes = _fit_shape(*locate(model.points.logits(embedding, features)))
-    model.part_centres = _clusters(vectors, model.config.parts)
-    variances, axes = torch.linalg.eigh(vectors.T.cov())
+    # Sharpened, so that one species' labels do not leak into the corrections of another.
+    head.resemblance = 3 * torch.stack([_plane(features.mean((2, 3)), species == kind) for kind in species.unique()])
+    head.looks[len(examples.names) :] = _clusters(cells, salience.square() * on_head, model.config.supports)
+    fit_detectors(model, examples, mirror_order(model, examples), VIEWS * len(examples.crops))
+    points, scores = locate(head.logits(embedding, features))
+    surest = scores.mean(1) >= scores.mean(1).quantile(0.1)  # most of the rest are misplaced
+    head.mean_shape, head.shape_modes = ShapePrior.of_faces(points[surest], MODES, smoothness=0.3)
+
+    model.part_centres, model.outline = _clusters(cells, salience**4, model.config.parts), _plane(cells, on_head)
+    variances, axes = torch.linalg.eigh(cells[on_head].T.cov())
     model.palette = (axes / variances.clamp(min=1e-6).sqrt())[:, -3:].contiguous()
     return model
 
 
-def mirror_order(names: list[str]) -> list[int]:
-    """For each name, the index of the point that takes its place in a mirror image."""
-    other = {"left": "right", "right": "left"}
-    lower = [name.lower() for name in names]
-    swapped = [re.sub("left|right", lambda side: other[side[0]], name) for name in lower]
-    return [lower.index(name) if name in lower else index for index, name in enumerate(swapped)]
+def _clusters(vectors: Tensor, weights: Tensor, count: int) -> Tensor:
+    centres = (
+        KMeans(count, n_init=3, random_state=0).fit(vectors.numpy(), sample_weight=weights.numpy()).cluster_centers_
+    )
+    return F.normalize(torch.from_numpy(centres))
 
 
-def _run(model: Dife, views: Tensor) -> tuple[Tensor, Tensor]:
-    embeddings, features = zip(*map(model, views.split(32)), strict=True)
-    return torch.cat(embeddings), torch.cat(features)
-
-
-def _clusters(vectors: Tensor, count: int) -> Tensor:
-    return F.normalize(torch.from_numpy(KMeans(count, n_init=3, random_state=0).fit(vectors.numpy()).cluster_centers_))
-
-
-def _fit_looks(model: Dife, examples: Examples) -> tuple[Tensor, Tensor]:
-    """A linear detector for each name: its look (K, C) in the embedding, and a correction (K, F) from the features."""
-    order, views, targets = mirror_order(examples.names), [], []
-    # Names such as "eye_l" do not say what a mirror does to them, so those examples are never mirrored.
-    for mirrored in [False, order != sorted(order)] * (VIEWS // 2):
-        warp = Warp.random(len(examples.crops), 0.5, mirrored, torch.device("cpu"))
-        views.append(recolour(warp.render(examples.crops, CONTEXT, model.config.crop_size)).permute(0, 2, 3, 1))
-        # Unlabelled points go far out of view, where the loss leaves them out.
-        targets.append(warp.to_view((examples.points[:, order] if mirrored else examples.points).nan_to_num(99)))
-    embedding, features = _run(model, torch.cat(views))
-    points, scale = torch.cat(targets), features.norm(dim=1).mean()
-    seen = (points.abs().amax(-1, keepdim=True) < 1).float()
-    start = F.pad(F.normalize((seen * sample(embedding, points)).sum(0)), (0, features.shape[1]))
-    maps, change = torch.cat([embedding, features / scale], 1), torch.zeros_like(start, requires_grad=True)
-    optimizer = torch.optim.Adam([change], lr=0.01)
-    for _ in range(STEPS):
-        optimizer.zero_grad()
-        loss = matching_loss((start + change).expand(len(maps), -1, -1), maps, points, seen[..., 0])
-        (loss + 0.02 * change.square().sum(1).mean()).backward()  # type: ignore[no-untyped-call]
-        optimizer.step()
-    looks, corrections = (start + change.detach()).split([embedding.shape[1], features.shape[1]], 1)
-    return looks, SHARPNESS * corrections / scale
-
-
-def _fit_shape(points: Tensor, scores: Tensor) -> ShapePrior:
-    """From the model's own `points` (N, K, 2) on the half of the unlabelled faces with the best `scores` (N, K)."""
-    surest = scores.mean(1) >= scores.mean(1).median()
-    points, scores = points[surest], scores[surest]
-    aligned = Similarity.between(points.median(0).values, points, scores.square()).undo(points)
-    return ShapePrior.learn(aligned, MODES, smoothness=0.3)
+def _plane(vectors: Tensor, inside: Tensor) -> Tensor:
+    """Weights and a bias (C + 1,) that give the logit of `inside` (N,) from `vectors` (N, C)."""
+    if inside.all():
+        return torch.zeros(vectors.shape[1] + 1)
+    spread = vectors.std(0).mean()
+    fit = LogisticRegression(max_iter=1000).fit((vectors / spread).numpy(), inside.numpy())
+    return torch.tensor([*fit.coef_[0] / float(spread), *fit.intercept_], dtype=torch.float32)

@@ -7,16 +7,17 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from pydantic import Field
+from pydantic import Field, PositiveInt
 from torch import Tensor
 
-from trainers.augment import recolour
 from trainers.boxes import BoxedPhotos
 from trainers.data import photos
+from trainers.finder.clutter import clutter
 from trainers.finder.scenes import Portrait, Scenes
 from trainers.loop import Method, starting_model
 from trainers.recipe import Recipe, Source
 from zoo.drawing import contact_sheet
+from zoo.fitting.augment import recolour
 from zoo.models.finder import LARGEST, Finder, FinderConfig
 
 BACKGROUND_SIDE = 512
@@ -27,6 +28,7 @@ class FinderRecipe(Recipe):
 
     model: FinderConfig = FinderConfig()
     backgrounds: tuple[Source, ...] = ()  # photos without a head
+    clutter: PositiveInt = 2500  # made-up pictures of objects, which join the backgrounds
     scene_size: int = Field(176, ge=64, multiple_of=16)
 
 
@@ -52,12 +54,18 @@ class FinderMethod(Method):
         backgrounds = [photo.image for source in recipe.backgrounds for photo in photos(source, data)]
         for image in backgrounds:
             image.thumbnail((BACKGROUND_SIDE, BACKGROUND_SIDE))
-        self.scenes = Scenes([head for heads in sets for head in heads], odds.cumsum(), backgrounds, recipe.scene_size)
+        portraits, rng = [head for heads in sets for head in heads], np.random.default_rng(recipe.seed)
+        # Scraps of a portrait are sized by its head, so that none holds a whole one.
+        textures = [(head.image, head.side / 2) for head in portraits] + [
+            (image, image.width) for image in backgrounds
+        ] * 8
+        made = [clutter(textures, rng) for _ in range(recipe.clutter)]
+        self.scenes = Scenes(portraits, odds.cumsum(), backgrounds * 2 + made, recipe.scene_size)
 
     def batch(self, rng: np.random.Generator) -> Batch:
         made = [self.scenes.compose(rng) for _ in range(self.recipe.batch_size)]
         scenes, heads = (torch.from_numpy(np.stack(part)).to(self.device).float() for part in zip(*made, strict=True))
-        return Batch(recolour(scenes.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).contiguous(), heads)
+        return Batch(recolour(scenes.permute(0, 3, 1, 2), sharpness=0.55).permute(0, 2, 3, 1).contiguous(), heads)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         logits, centres, sides = self.model(batch.scenes)
@@ -74,7 +82,7 @@ class FinderMethod(Method):
         sizes = (sides[:, None] / side[..., None]).log().abs()
         return {
             "missed": (share.sum(1) * (1 - scores) * F.softplus(-logits)).sum() / count,
-            "stray": 0.3 * (~unsure.any(1) * scores * F.softplus(logits)).sum() / count,
+            "stray": 0.5 * (~unsure.any(1) * scores * F.softplus(logits)).sum() / count,
             "box": 1.5 * (share * (offsets + sizes)).sum() / count,
         }
 

@@ -28,32 +28,36 @@ class Portrait(NamedTuple):
         factor = math.ceil(side / STORED_HEAD)
         return cls(image.reduce(factor, (*low.tolist(), *high.tolist())), (centre - low) / factor, side / factor)
 
+    def trimmed(self, rng: np.random.Generator) -> "Portrait":
+        """Cropped so tightly that ears or chin are lost."""
+        reach = self.side * rng.uniform(0.27, 0.6, (2, 2))
+        low = np.clip(self.centre - reach[0], 0, np.array(self.image.size) - 1).astype(int)
+        high = np.clip(self.centre + reach[1], low + 1, self.image.size).astype(int)
+        return Portrait(self.image.crop((*low.tolist(), *high.tolist())), self.centre - low, self.side)
+
 
 class Scenes(NamedTuple):
     portraits: list[Portrait]
     odds: np.ndarray  # the portraits' chances to be drawn, cumulative
-    backgrounds: list[Image.Image]  # photos without a head
+    backgrounds: list[Image.Image]  # pictures without a head
     size: int
 
     def compose(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """A scene (size, size, 3), and its heads (TILES, 4): centre x, y, side, and the share of the head in view."""
         scene, heads = Image.new("RGB", (self.size, self.size)), np.zeros((TILES, 4))
-        cuts = [[0, int(self.size * rng.uniform(0.33, 0.67)), self.size] for _ in range(3)]
-        frames = [
-            (x0, y0, x1, y1)
-            for (y0, y1), row in zip(pairwise(cuts[0]), cuts[1:], strict=True)
-            for x0, x1 in pairwise(row)
-        ]
-        for head, frame in zip(heads, frames, strict=True):
-            size = np.subtract(frame[2:], frame[:2])
-            tile, draw = self._background(size, rng), rng.random() if self.backgrounds else 1
-            if draw > 0.16:
-                head[:] = _paste(self._portrait(rng), tile, rng)
-                head[:2] += frame[:2]
-            elif draw < 0.03:  # a pasted photo need not hold a head
+        down, *across = ([0, int(self.size * rng.uniform(0.33, 0.67)), self.size] for _ in range(3))
+        rows = zip(pairwise(down), across, strict=True)
+        frames = [(x, y, right - x, bottom - y) for (y, bottom), cuts in rows for x, right in pairwise(cuts)]
+        for head, (x, y, *size) in zip(heads, frames, strict=True):
+            tile, draw = self._background(np.array(size), rng), rng.random()
+            if draw > 0.24:
+                portrait = self._portrait(rng)
+                head[:] = _paste(portrait.trimmed(rng) if draw > 0.9 else portrait, tile, rng)
+                head[:2] += x, y
+            elif draw < 0.04:  # a pasted photo need not hold a head
                 image = self.backgrounds[rng.integers(len(self.backgrounds))]
                 _paste(Portrait(image, np.array(image.size) / 2, 0.6 * image.width), tile, rng)
-            scene.paste(tile, frame[:2])
+            scene.paste(tile, (x, y))
         return np.asarray(scene), heads
 
     def _portrait(self, rng: np.random.Generator) -> Portrait:
@@ -61,14 +65,15 @@ class Scenes(NamedTuple):
 
     def _background(self, size: np.ndarray, rng: np.random.Generator) -> Image.Image:
         draw = rng.random()
-        if draw < 0.1:
+        if draw < 0.08:
             return Image.new("RGB", size.tolist(), PADDING if rng.random() < 0.7 else tuple(rng.integers(0, 256, 3)))
-        if draw < 0.6 or not self.backgrounds:  # ears, paws and collars, so close up that their head is too large
+        if draw < 0.35:  # ears, paws and collars, so close up that their head is too large
             image, _, side = self._portrait(rng)
-            span = np.minimum(size * side / _log_uniform(1.5 * LARGEST, 3 * LARGEST, rng), image.size)
+            span = size * side / _log_uniform(1.5 * LARGEST, 2.7 * LARGEST, rng)
         else:
             image = self.backgrounds[rng.integers(len(self.backgrounds))]
-            span = np.minimum(size * min(image.size) / size.max() * _log_uniform(0.15, 1.2, rng), image.size)
+            span = size * min(image.size) / size.max() * _log_uniform(0.3, 1.2, rng)
+        span = np.minimum(span, image.size)
         corner = rng.uniform(0, image.size - span)
         tile = image.resize(size.tolist(), Image.Resampling.BILINEAR, (*corner, *np.minimum(corner + span, image.size)))
         return tile.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if rng.random() < 0.5 else tile

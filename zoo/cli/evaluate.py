@@ -6,6 +6,7 @@ import math
 from pathlib import Path
 
 from zoo.cli.options import add_model
+from zoo.evaluation.fewshot import fewshot_error
 from zoo.evaluation.labelled import read_labelled
 from zoo.evaluation.photos import photo_error
 from zoo.evaluation.probe import probe_error
@@ -30,7 +31,12 @@ def define(parser: argparse.ArgumentParser) -> None:
     probe.add_argument("--epochs", type=int, default=300, help="default: %(default)s")
     probe.set_defaults(measure=lambda model, sets, args: probe_error(model, sets[0], sets[1], args.epochs))
 
-    for task in (photo, transfer, probe):
+    fewshot = tasks.add_parser("fewshot", help="`fit` on a few faces of one set, tested on another")
+    fewshot.add_argument("folders", nargs=2, type=Path, metavar="FOLDER")
+    fewshot.add_argument("-n", type=int, default=10, help="how many faces (default: %(default)s)")
+    fewshot.set_defaults(measure=lambda model, sets, args: fewshot_error(model, sets[0], sets[1], args.n))
+
+    for task in (photo, transfer, probe, fewshot):
         add_model(task)
     parser.set_defaults(run=run)
 

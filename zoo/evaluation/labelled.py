@@ -7,6 +7,7 @@ import numpy as np
 
 from zoo.errors import InputError
 from zoo.formats.imagefolder import METADATA, Row, read_rows
+from zoo.geometry import to_crop
 
 BOX_WIDTH = 70  # the DIFE paper gives pixel errors as if every box were this wide
 
@@ -32,3 +33,25 @@ def scored_names(row: Row, available: Collection[str]) -> list[str]:
 def pixel_errors(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """Between points (..., 2) in crop coordinates."""
     return np.linalg.norm(found - truth, axis=-1) * BOX_WIDTH / 2
+
+
+class PointScheme:
+    """Two sets with the same numbered `points`, and the normalised mean error on the second."""
+
+    def __init__(self, fit: list[Row], test: list[Row]) -> None:
+        counts = {len(row.points or ()) for row in fit + test}
+        if len(counts) > 1 or 0 in counts:
+            raise InputError(f"every face needs the same number of points, got {sorted(counts)}")
+        self.fit, self.test = (
+            np.array([to_crop(row.numbered(), np.array(row.box)) for row in rows]) for rows in (fit, test)
+        )
+        eyes = np.array([to_crop(row.named(["right_eye", "left_eye"]), np.array(row.box)) for row in test])
+        self.units = np.linalg.norm(eyes[:, 0] - eyes[:, 1], axis=1)
+        if not (self.units > 0).all():
+            raise InputError("every test face needs right_eye and left_eye anchors, whose distance is the error's unit")
+        self.mean_shape_error = self.error(np.nanmean(self.fit, 0))
+
+    def error(self, found: np.ndarray) -> float:
+        """Of `found` (N, K, 2), in crop coordinates, in % of the distance between the eyes."""
+        errors = np.linalg.norm(found - self.test, axis=-1) / self.units[:, None]
+        return float(100 * errors[np.isfinite(self.test).all(-1)].mean())

@@ -6,9 +6,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from tqdm import trange
 
-from zoo.errors import InputError
+from zoo.evaluation.labelled import PointScheme
 from zoo.formats.imagefolder import Row
-from zoo.geometry import to_crop
 from zoo.matching import grid, similarity
 from zoo.models.base import Model
 
@@ -32,29 +31,17 @@ class Probe(nn.Module):
 
 def probe_error(model: Model, fit: list[Row], test: list[Row], epochs: int = 300) -> dict[str, float]:
     """The error in % of the eye distance on the `points` of `test`, beside that of `fit`'s mean shape."""
-    counts = {len(row.points or ()) for row in fit + test}
-    if len(counts) > 1 or 0 in counts:
-        raise InputError(f"every face needs the same number of points, got {sorted(counts)}")
-    eyes = np.array([to_crop(row.named(["right_eye", "left_eye"]), np.array(row.box)) for row in test])
-    units = torch.from_numpy(np.linalg.norm(eyes[:, 0] - eyes[:, 1], axis=1))
-    if not (units > 0).all():
-        raise InputError("every test face needs right_eye and left_eye anchors, whose distance is the error's unit")
-    (embeddings, points), (unseen, truth) = _embedded(model, fit), _embedded(model, test)
+    scheme = PointScheme(fit, test)
     with torch.random.fork_rng([]):
         torch.manual_seed(0)
-        probe = _fit(embeddings, points, epochs)
+        probe = _fit(_embed(model, fit), torch.from_numpy(scheme.fit).float(), epochs)
     with torch.no_grad():
-        found = torch.cat([probe(batch) for batch in unseen.split(BATCH)])
-    guesses = {"nme": found, "mean_shape": points.nanmean(0)}
-    return {
-        name: float(100 * ((guess - truth).norm(dim=-1) / units[:, None]).nanmean()) for name, guess in guesses.items()
-    }
+        found = torch.cat([probe(batch) for batch in _embed(model, test).split(BATCH)])
+    return {"nme": scheme.error(found.numpy()), "mean_shape": scheme.mean_shape_error}
 
 
-def _embedded(model: Model, rows: list[Row]) -> tuple[Tensor, Tensor]:
-    embeddings = np.concatenate([model.embed(row.file_name, np.array([row.box])) for row in rows])
-    points = np.array([to_crop(row.numbered(), np.array(row.box)) for row in rows])
-    return torch.from_numpy(embeddings), torch.from_numpy(points).float()
+def _embed(model: Model, rows: list[Row]) -> Tensor:
+    return torch.from_numpy(np.concatenate([model.embed(row.file_name, np.array([row.box])) for row in rows]))
 
 
 def _fit(embeddings: Tensor, points: Tensor, epochs: int) -> Probe:

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, ValidationError
 
 from zoo.errors import InputError, explain
-from zoo.faces import as_boxes
+from zoo.faces import Faces, as_boxes
 
 METADATA = "metadata.jsonl"
 
@@ -40,6 +40,14 @@ class Labels(BaseModel):
 class Row(Labels):
     file_name: str
 
+    def faces(self) -> Faces:
+        """With the row's `points`, named p0, p1 and so on, or else with its `anchors`."""
+        if self.box is None:
+            raise InputError(f"{self.file_name}: its row in {METADATA} has points but no box")
+        if self.points:
+            return Faces([self.box], self.numbered()[None], [f"p{index}" for index in range(len(self.points))])
+        return Faces([self.box], self.named(self.names)[None], self.names)
+
 
 def read_rows(folder: Path) -> list[Row]:
     """The checked rows of the folder's metadata, each with its image's full path as `file_name`."""
@@ -59,3 +67,8 @@ def read_rows(folder: Path) -> list[Row]:
             row.file_name = str(folder / row.file_name.replace("\\", "/"))
             rows.append(row)
     return rows
+
+
+def read(folder: Path) -> list[tuple[str, Faces]]:
+    """The rows that have labelled points."""
+    return [(row.file_name, row.faces()) for row in read_rows(folder) if row.points or row.names]

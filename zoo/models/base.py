@@ -1,6 +1,6 @@
 """What every model shares: image → boxes → crops → network → `Faces`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from os import PathLike
 from typing import Literal, NamedTuple, overload
 
@@ -15,6 +15,8 @@ from zoo.faces import Faces, as_boxes
 from zoo.geometry import crop, intersections, squares, to_photo
 from zoo.images import ImageInput, describe, load_image
 from zoo.models.stored import StoredModel
+
+Labelled = str | PathLike[str] | Iterable[tuple[ImageInput, Faces]]
 
 BATCH = 32  # crops in one pass through a network
 
@@ -86,6 +88,9 @@ class Model(StoredModel):
     ) -> Faces:
         raise self._cannot("transfer points")
 
+    def fit(self, labelled: Labelled, mirror_pairs: Iterable[Sequence[str]] | None = None) -> "Model":
+        raise self._cannot("be fitted to your points")
+
     def find(self, image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
         """Head boxes (N, 4), largest first, and their scores (N,)."""
         from zoo.registry import shipped_finder
@@ -156,7 +161,7 @@ def _paired(
 ) -> Iterable[tuple[ImageInput, ArrayLike | None]]:
     if boxes is None:
         return ((image, None) for image in images)
-    images, boxes = list(images), list(boxes)
-    if len(images) != len(boxes):
+    boxes = list(boxes)  # the images stay lazy: they may be the decoded frames of a long video
+    if isinstance(images, Sized) and len(images) != len(boxes):
         raise InputError(f"got {len(images)} images but {len(boxes)} lists of boxes; give one list, or None, for each")
     return zip(images, boxes, strict=True)

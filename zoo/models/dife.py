@@ -1,28 +1,30 @@
 """Dense Interspecies Face Embedding (Yang, Jeon, Nam and Kim, NeurIPS 2022)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.typing import ArrayLike
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from zoo.errors import InputError
 from zoo.faces import Faces, as_array
-from zoo.geometry import crop, squares, to_crop, to_photo
+from zoo.formats import read_labels
+from zoo.geometry import crop, reach, squares, to_crop, to_photo
 from zoo.images import ImageInput, describe, load_image
 from zoo.matching import SHARPNESS, locate, sample, similarity
-from zoo.models.base import Model
+from zoo.models.base import Labelled, Model
 from zoo.models.encoder import Encoder, EncoderConfig
 from zoo.models.named_points import NamedPoints
 from zoo.models.stored import ModelConfig
 
 MAX_REACH = 1.6  # half box widths from a head's centre, past which a point is not on that head
 MAX_QUERIES = 10_000
-ON_HEAD = 0.6  # the cosine with its nearest part below which a cell is background
 
 
 class DifeConfig(ModelConfig):
@@ -30,13 +32,15 @@ class DifeConfig(ModelConfig):
     encoder: EncoderConfig = EncoderConfig(down=((16, 0), (48, 1), (96, 2), (160, 2)), up=(96, 64))
     channels: PositiveInt = 48
     names: tuple[str, ...] = ()
-    supports: NonNegativeInt = 24  # unnamed points that tell the face's shape
+    supports: PositiveInt = 24  # unnamed points that tell the face's shape
+    species: PositiveInt = 1  # that have their own idea of where the named points lie
     parts: PositiveInt = 9
 
 
 class Dife(Model):
     config: DifeConfig
     part_centres: Tensor  # (parts, C)
+    outline: Tensor  # (C + 1,), a plane with the head on its positive side
     palette: Tensor  # (C, 3), from a vector to a colour
 
     def __init__(self, config: DifeConfig) -> None:
@@ -44,8 +48,9 @@ class Dife(Model):
         width = config.encoder.up[-1]
         self.encoder = Encoder(config.encoder)
         self.projection = nn.Conv2d(width, config.channels, 1)
-        self.points = NamedPoints(len(config.names), config.supports, config.channels, width)
+        self.points = NamedPoints(len(config.names), config.supports, config.species, config.channels, width)
         self.register_buffer("part_centres", torch.zeros(config.parts, config.channels))
+        self.register_buffer("outline", torch.zeros(config.channels + 1))
         self.register_buffer("palette", torch.zeros(config.channels, 3))
 
     @property
@@ -59,7 +64,7 @@ class Dife(Model):
         return F.normalize(vectors, dim=-1).permute(0, 3, 1, 2), features
 
     def locate(self, crops: Tensor) -> tuple[Tensor, Tensor]:
-        return self.points(*self(crops))  # type: ignore[no-any-return]
+        return self.points(*self(crops))
 
     def embed(self, image: ImageInput, boxes: ArrayLike | None = None) -> np.ndarray:
         """Unit vectors (N, C, H, W) over the square around each head, in `annotate`'s order."""
@@ -97,10 +102,19 @@ class Dife(Model):
         vectors = _vectors(self._embed(crops), owners, queries)
         return similarity(vectors, self._embed(self.heads(target, _listed(target_box)).crops)).cpu().numpy()
 
+    def fit(self, labelled: Labelled, mirror_pairs: Iterable[Sequence[str]] | None = None) -> "Dife":
+        """A new model that annotates the points in `labelled`: (image, `Faces`) pairs, or a labels file."""
+        from zoo.fitting.tuning import fit
+
+        return fit(
+            self, read_labels(Path(labelled)) if isinstance(labelled, str | PathLike) else labelled, mirror_pairs
+        )
+
     def parts(self, embedding: np.ndarray) -> np.ndarray:
         """`embed`'s (N, C, H, W) → face parts (N, H, W), numbered alike on every species, and -1 off the head."""
         cosines = np.einsum("pc,nchw->nphw", self.part_centres.cpu().numpy(), embedding)
-        return np.where(cosines.max(1) > ON_HEAD, cosines.argmax(1), -1)
+        plane = self.outline.cpu().numpy()
+        return np.where(np.einsum("c,nchw->nhw", plane[:-1], embedding) + plane[-1] > 0, cosines.argmax(1), -1)
 
     def colours(self, embedding: np.ndarray) -> np.ndarray:
         """`embed`'s (N, C, H, W) → uint8 pictures (N, H, W, 3) in which corresponding places share a colour."""
@@ -127,19 +141,19 @@ class Dife(Model):
         boxes, _ = self._boxes(photo, _listed(box), name)
         if len(boxes) == 0:
             raise InputError(f"{name}: no head was found to transfer from; give its box as source_box")
-        reach = np.abs(to_crop(queries, boxes)).max(-1)
-        if reach.min(0).max() > MAX_REACH:
-            raise InputError(f"{name}: the point {queries[reach.min(0).argmax()].tolist()} is not on a head")
+        gaps = reach(queries, boxes)
+        if gaps.min(0).max() > MAX_REACH:
+            raise InputError(f"{name}: the point {queries[gaps.min(0).argmax()].tolist()} is not on a head")
         # A point just outside its box, such as an ear's tip, gets a wider crop; the others keep theirs.
-        widths = np.where(reach.min(0) > 1, np.ceil(reach.min(0) * 5 + 0.1) / 5, 1)
-        views, owners = np.unique(np.c_[reach.argmin(0), widths], axis=0, return_inverse=True)
+        widths = np.where(gaps.min(0) > 1, np.ceil(gaps.min(0) * 5 + 0.1) / 5, 1)
+        views, owners = np.unique(np.c_[gaps.argmin(0), widths], axis=0, return_inverse=True)
         fields = np.array([squares(boxes[int(head)], width) for head, width in views])
         crops = [crop(photo, field, self.config.crop_size) for field in fields]
         return crops, owners, to_crop(queries[:, None], fields[owners])[:, 0]
 
 
-def _listed(box: ArrayLike | None) -> list[ArrayLike] | None:
-    return None if box is None else [box]
+def _listed(box: ArrayLike | None) -> np.ndarray | None:
+    return None if box is None else as_array(box, "a box", 4)[None]
 
 
 def _vectors(embeddings: Tensor, owners: np.ndarray, queries: np.ndarray) -> Tensor:

@@ -26,7 +26,7 @@ GAP = 16  # pixels between pyramid levels on their shared canvas
 class FinderConfig(ModelConfig):
     method: Literal["finder"] = "finder"
     encoder: EncoderConfig = EncoderConfig(down=((16, 0), (32, 0), (64, 1), (128, 2)), up=(64,))
-    threshold: float = Field(0.5, gt=0, lt=1)
+    threshold: float = Field(default=0.5, gt=0, lt=1)
 
 
 class Finder(Model):
@@ -95,7 +95,8 @@ def smallest_head(width: int, height: int) -> float:
 def _pyramid(image: Image.Image, multiple: int) -> tuple[np.ndarray, np.ndarray]:
     """All scales of `image` on one canvas (H, W, 3), and the pixel edges (L, 4) of each."""
     scale = min(1.2 * SMALLEST / smallest_head(*image.size), 4096 / max(image.size))
-    levels, level = [], image
+    levels: list[Image.Image] = []
+    level = image
     while not levels or min(level.size) > LARGEST / 1.5:  # until a head larger than the frame would fit
         size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
         level = level.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.5)

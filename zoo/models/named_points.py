@@ -1,43 +1,63 @@
 """Named points read off an embedding, by each point's look and the whole face's shape."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from zoo.matching import SHARPNESS, favour, locate, peaks, similarity
 from zoo.shapes import ShapePrior, agreement
 
-MODES = 16
+MODES = 32
+PULL = 50
 NOISE = 0.06  # of a sure point, in crop coordinates
 LEEWAY = 0.12  # how far a named point may stray from where the face's shape puts it
 
 
 class NamedPoints(nn.Module):
-    """K named points, and S unnamed supports that only vote on the shape."""
+    """K named points, then S unnamed supports that only vote on the shape.
 
-    looks: Tensor  # (K + S, C)
-    corrections: Tensor  # (K, F): the encoder's features know the species, which the embedding hides
+    Labels mean slightly different things on different species: a person's nose is its tip, a dog's the middle of
+    its pad. So each of G species corrects the shared looks, and a face gets the mix of those that it resembles.
+    """
+
+    looks: Tensor  # (K + S, C), in the embedding
+    corrections: Tensor  # (G, K, C + F), in the embedding and the encoder's features
+    resemblance: Tensor  # (G, F + 1), from a face's mean features to each species' logit
     mean_shape: Tensor  # (K + S, 2)
     shape_modes: Tensor  # (2(K + S), MODES)
 
-    def __init__(self, names: int, supports: int, channels: int, features: int) -> None:
+    def __init__(self, names: int, supports: int, species: int, channels: int, features: int) -> None:
         super().__init__()
         self.register_buffer("looks", torch.zeros(names + supports, channels))
-        self.register_buffer("corrections", torch.zeros(names, features))
+        self.register_buffer("corrections", torch.zeros(species, names, channels + features))
+        self.register_buffer("resemblance", torch.zeros(species, features + 1))
         self.register_buffer("mean_shape", torch.zeros(names + supports, 2))
-        self.register_buffer("shape_modes", torch.zeros(2 * (names + supports), MODES))
+        self.register_buffer("shape_modes", torch.zeros(2 * (names + supports), min(MODES, 2 * (names + supports))))
+
+    def detectors(self, features: Tensor) -> Tensor:
+        """`features` (N, F, H, W) → vectors (N, K + S, C + F) whose best match in `maps` is each point."""
+        mix = F.linear(features.mean((2, 3)), self.resemblance[:, :-1], self.resemblance[:, -1]).softmax(1)
+        corrections = torch.einsum("ng,gkc->nkc", mix, self.corrections)
+        supports = len(self.looks) - corrections.shape[1]
+        return F.pad(self.looks, (0, features.shape[1])) + F.pad(corrections, (0, 0, 0, supports))
+
+    @staticmethod
+    def maps(embedding: Tensor, features: Tensor) -> Tensor:
+        """(N, C + F, H, W), with both halves of unit length."""
+        unit = F.normalize(features.permute(0, 2, 3, 1).float(), dim=-1)
+        return torch.cat([embedding.permute(0, 2, 3, 1), unit], -1).permute(0, 3, 1, 2)
 
     def logits(self, embedding: Tensor, features: Tensor) -> Tensor:
         """(N, C, H, W) and (N, F, H, W) → (N, K + S, H, W)"""
-        logits = similarity(SHARPNESS * self.looks[None], embedding)
-        logits[:, : len(self.corrections)] += similarity(self.corrections[None], features)
-        return logits
+        return similarity(SHARPNESS * self.detectors(features), self.maps(embedding, features))
 
     def forward(self, embedding: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
         """(N, C, H, W) and (N, F, H, W) → points (N, K, 2) and scores (N, K)."""
-        logits, named = self.logits(embedding, features), len(self.corrections)
+        logits, named = self.logits(embedding, features), self.corrections.shape[1]
         points, strength = peaks(logits)
         precisions = (strength - logits.flatten(2).logsumexp(-1)).exp().square() / NOISE**2
         shape = ShapePrior(self.mean_shape, self.shape_modes)
         expected = shape.nearest(points, precisions / 10)  # stiff at first, so that it cannot bend towards a stray
-        expected = shape.nearest(points, precisions * agreement(points, expected, LEEWAY).square())
-        return locate(logits[:, :named], favour(logits[:, :named], expected[:, :named], LEEWAY))
+        expected = shape.nearest(points, precisions * agreement(points, expected, LEEWAY).square())[:, :named]
+        points, scores = locate(logits[:, :named], favour(logits[:, :named], expected, LEEWAY))
+        return torch.lerp(points, expected, (1 - scores[..., None]) ** PULL), scores

@@ -43,21 +43,27 @@ class StoredModel(nn.Module, ModelHubMixin, library_name="zoo", pipeline_tag="ke
         except RuntimeError as error:
             raise InputError(f"{path}: the weights do not match {CONFIG}. {error}") from error
 
-    def save_pretrained(self, save_directory: str | Path, **options: Any) -> str | None:  # type: ignore[override]
+    def round_weights(self) -> None:
+        """To the precision that they are stored in, so that saving changes no result."""
+        self.load_state_dict(self._stored_tensors())
+
+    def _stored_tensors(self) -> dict[str, torch.Tensor]:
+        # Kernels take half the space in float16. The rest is small, and variances need float32's range.
+        return {
+            name: tensor.to("cpu", torch.float16 if tensor.ndim == 4 else tensor.dtype).contiguous()
+            for name, tensor in self.state_dict().items()
+        }
+
+    def save_pretrained(self, save_directory: str | Path, **options: Any) -> str | None:
         """Write the model's folder. An earlier model there is replaced, but nobody else's files are."""
         folder = Path(save_directory)
         ours = (folder / CONFIG).is_file() and b'"format_version"' in (folder / CONFIG).read_bytes()
         foreign = [name for name in (CONFIG, WEIGHTS, CARD) if (folder / name).exists() and not ours]
         if foreign:
             raise InputError(f"{folder} holds a {foreign[0]} that is not a zoo model's; choose another folder")
-        # Kernels take half the space in float16. The rest is small, and variances need float32's range.
-        tensors = {
-            name: tensor.to("cpu", torch.float16 if tensor.ndim == 4 else tensor.dtype).contiguous()
-            for name, tensor in self.state_dict().items()
-        }
         files = {
             CONFIG: (self.config.model_dump_json(indent=2) + "\n").encode(),
-            WEIGHTS: save(tensors),
+            WEIGHTS: save(self._stored_tensors()),
             CARD: (self.card or str(self.generate_model_card())).encode(),
         }
         with ExitStack() as drafts:  # no file is replaced until all are written
@@ -67,6 +73,6 @@ class StoredModel(nn.Module, ModelHubMixin, library_name="zoo", pipeline_tag="ke
             return self.push_to_hub(options.pop("repo_id", folder.name), **options)
         return None
 
-    def push_to_hub(self, repo_id: str, *, private: bool | None = True, **options: Any) -> str:  # type: ignore[override]
+    def push_to_hub(self, repo_id: str, *, private: bool | None = True, **options: Any) -> str:
         """Upload the model's folder. A new repository is private unless you say otherwise."""
         return super().push_to_hub(repo_id, private=private, **options)

@@ -1,0 +1,1 @@
+"""Teaching a model named points from labelled faces. The trainers share its augmentation and its loss."""

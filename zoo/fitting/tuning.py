@@ -1,0 +1,86 @@
+"""`fit`: detectors for the user's points, a short fine-tune of the whole network, and a model of their shape."""
+
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch import Tensor
+from tqdm.auto import trange
+
+from zoo.faces import Faces
+from zoo.fitting.augment import plain_views
+from zoo.fitting.detectors import fit_detectors, renamed, run
+from zoo.fitting.examples import Examples
+from zoo.fitting.losses import matching_loss
+from zoo.fitting.mirror import mirror_order
+from zoo.hardware import fast_dtype
+from zoo.images import ImageInput
+from zoo.matching import locate
+from zoo.models.dife import Dife
+from zoo.models.named_points import MODES
+from zoo.shapes import ShapePrior
+
+BATCH = 16
+LEARNING_RATE = 3e-4
+DETECTOR_RATE = 3e-3
+SUPPORT_WEIGHT = 0.3
+MAX_STEPS = 3000
+
+
+def fit(base: Dife, labelled: Iterable[tuple[ImageInput, Faces]], pairs: Iterable[Sequence[str]] | None) -> Dife:
+    examples = Examples.of(labelled, base.config.crop_size)
+    with torch.random.fork_rng([]), torch.enable_grad():
+        torch.manual_seed(0)
+        model = renamed(base, names=tuple(examples.names), species=1)
+        mirror = mirror_order(model, examples, pairs)
+        model.points.looks[len(examples.names) :] = base.points.looks[len(base.names) :].cpu()
+        fit_detectors(model, examples, mirror, views=96)
+        examples = _with_supports(model, examples)
+        _tune(model.to(base.device), examples, [*mirror, *[-1] * model.config.supports])
+    shape = ShapePrior.of_faces(examples.points, MODES, smoothness=max(0.1, 1 / len(examples.crops) ** 0.5))
+    model.points.mean_shape, model.points.shape_modes = (values.to(base.device) for values in shape)
+    model.card = _card(base, len(examples.crops))
+    model.round_weights()
+    return model
+
+
+def _with_supports(model: Dife, examples: Examples) -> Examples:
+    """The supports, as the model places them now, join the labels: that keeps it from forgetting the rest of a face."""
+    found = [
+        locate(model.points.logits(*run(model, plain_views(crops, model.config.crop_size))))[0]
+        for crops in examples.crops.split(32)
+    ]
+    return examples._replace(points=torch.cat([examples.points, torch.cat(found)[:, len(examples.names) :]], 1))
+
+
+def _tune(model: Dife, examples: Examples, mirror: list[int]) -> None:
+    """In eval mode throughout, since a few faces would spoil the normalisation's statistics."""
+    head, device, count = model.points, model.device, len(examples.crops)
+    steps = min(MAX_STEPS, round(45 * count**0.5) + 20)
+    detectors: list[Tensor] = [head.looks.requires_grad_(), head.corrections.requires_grad_()]
+    groups = [{"params": list(model.requires_grad_().parameters())}, {"params": detectors, "lr": DETECTOR_RATE}]
+    optimizer = torch.optim.Adam(groups, lr=LEARNING_RATE, fused=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min((step + 1) / 10, 1 - step / steps))
+    weights = torch.tensor([1.0] * len(examples.names) + [SUPPORT_WEIGHT] * model.config.supports, device=device)
+    for step in trange(steps, desc="Fitting", unit="step", disable=None, leave=False):
+        views, points = examples.views(
+            torch.randint(count, (BATCH,)), mirror if step % 2 else None, model.config.crop_size
+        )
+        with torch.autocast(device.type, torch.bfloat16, enabled=fast_dtype(device) == torch.bfloat16):
+            embedding, features = model(views.contiguous().to(device))
+            loss = matching_loss(head.detectors(features), head.maps(embedding, features), points.to(device), weights)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        schedule.step()
+    optimizer.zero_grad()
+    head.looks, head.corrections = head.looks.detach(), head.corrections.detach()
+
+
+def _card(base: Dife, faces: int) -> str:
+    """The base's card, whose terms and data still apply, under a note on what changed."""
+    note = (
+        f"## Fitted points\n\nThe whole network was fine-tuned, with `fit`, on {faces:,} labelled faces. "
+        "The sections below describe the model that it started from.\n\n"
+    )
+    before, heading, after = (base.card or "").partition("## ")
+    return before + note + heading + after
