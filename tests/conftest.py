@@ -1,0 +1,56 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from PIL import Image
+
+import zoo
+from tests.photos import CAT, PERSON
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def model():
+    return zoo.from_pretrained("dife-all", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def finder():
+    return zoo.from_pretrained("finder", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Research data and other tools' files, which cannot be distributed with the project."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("needs the research data in a folder named shared, beside the checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def labelled(tmp_path_factory):
+    """Image folders `person` and `cat`: each example photo, tilted and scaled in 12 ways, with its labels."""
+    root, rng = tmp_path_factory.mktemp("labelled"), np.random.default_rng(0)
+    for name, photo in (("person", PERSON), ("cat", CAT)):
+        (root / name).mkdir()
+        rows = []
+        for index in range(12):
+            image, box, points = photo.moved(rng.uniform(-30, 30), rng.uniform(0.6, 1.0))
+            image.save(root / name / f"{index}.jpg", quality=95)
+            box = box + np.tile(rng.uniform(-0.12, 0.12, 2), 2) * (box[2] - box[0])
+            anchors = dict(zip(photo.anchors, points.tolist(), strict=True))
+            rows.append(
+                {"file_name": f"{index}.jpg", "box": box.tolist(), "points": points.tolist(), "anchors": anchors}
+            )
+        (root / name / "metadata.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return root
+
+
+@pytest.fixture
+def blank():
+    return Image.new("RGB", (320, 240), "skyblue")

@@ -1,0 +1,119 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from tests.photos import CAT, PERSON, gaps
+from zoo.cli import main
+
+
+@pytest.fixture
+def album(tmp_path, monkeypatch, blank):
+    monkeypatch.chdir(tmp_path)
+    Path("album/päivä 2").mkdir(parents=True)
+    shutil.copy(CAT.path, "album/a.jpg")
+    shutil.copy(PERSON.path, "album/päivä 2/a.jpg")
+    blank.save("album/b.tif")
+    Path("album/c.jpg").write_bytes(CAT.path.read_bytes()[:4000])
+
+
+def table(path="landmarks.csv"):
+    with open(path, encoding="utf-8", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def evaluate(capsys, *arguments):
+    assert main(["evaluate", *map(str, arguments)]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+@pytest.mark.usefixtures("album")
+class TestAnnotate:
+    def test_every_input_gets_its_row_and_its_drawing(self, capsys):
+        assert main(["annotate", "album", "album/a.jpg", "--draw", "drawn"]) == 0
+        rows = table()
+        assert [(row["file"], row["status"][:7]) for row in rows] == [
+            ("album/a.jpg", "ok"),
+            ("album/b.tif", "no_face"),
+            ("album/c.jpg", "error: "),
+            ("album/päivä 2/a.jpg", "ok"),
+        ]
+        assert ",".join(rows[0]).startswith(
+            "file,frame,time,face,track,status,x0,y0,x1,y1,box_score,yaw,pitch,roll,right_eye_x,right_eye_y,right_eye_score"
+        )
+        points = [[float(rows[3][f"{name}_{axis}"]) for axis in "xy"] for name in PERSON.anchors]
+        assert gaps(points, PERSON.points).max() < 0.05 * PERSON.side
+        assert Image.open("drawn/a.jpg").size == CAT.image.size
+        assert Image.open("drawn/päivä 2/a.jpg").size == PERSON.image.size
+        assert "faces: 2; photos without a face: 1; unreadable: 1" in capsys.readouterr().err
+
+    def test_results_are_replaced_only_on_request(self, capsys):
+        Path("landmarks.csv").write_text("mine")
+        assert main(["annotate", "album"]) == 1
+        assert "--overwrite" in capsys.readouterr().err
+        assert main(["annotate", "album", "--overwrite", "--model", "nothing"]) == 1
+        assert Path("landmarks.csv").read_text() == "mine"
+        for _ in range(2):
+            assert main(["annotate", "album", "--overwrite", "--draw", "album/drawn"]) == 0
+            assert len(table()) == 4
+
+    def test_photos_are_never_drawn_over(self):
+        assert main(["annotate", "album", "--draw", "album", "--overwrite"]) == 1
+        assert Path("album/a.jpg").read_bytes() == CAT.path.read_bytes()
+
+    def test_nothing_to_read_fails(self, capsys):
+        Path("empty").mkdir()
+        assert main(["annotate", "empty"]) == main(["annotate", "albun"]) == 1
+        assert "albun: No such file" in capsys.readouterr().err
+        assert not Path("landmarks.csv").exists()
+
+
+def test_the_installed_command_lists_the_models():
+    command = shutil.which("zoo", path=Path(sys.executable).parent)
+    assert "dife-all" in subprocess.run([command, "list"], capture_output=True, text=True, check=True).stdout.split()
+
+
+class TestEvaluate:
+    def test_transfer_beats_standing_still(self, capsys, labelled):
+        figures = evaluate(capsys, "transfer", labelled / "person", labelled / "cat", "--pairs", 20)
+        assert figures["error"] < figures["same_position"] / 3
+
+    def test_photo_measures_a_planted_error_and_a_missed_head(self, capsys, model, tmp_path):
+        faces = model.annotate(shutil.copy(PERSON.path, tmp_path))
+        side = faces.boxes[0, 2] - faces.boxes[0, 0]
+        anchors = dict(zip(faces.names, (faces.points[0] + [side / 10, 0]).tolist(), strict=True))
+        rows = [
+            {"file_name": PERSON.path.name, "box": box, "anchors": anchors}
+            for box in ([0, 400, 50, 450], faces.boxes[0].tolist())
+        ]
+        (tmp_path / "metadata.jsonl").write_text("\r\n\r\n".join(map(json.dumps, rows)), encoding="utf-8-sig")
+        assert evaluate(capsys, "photo", tmp_path) == {"recall": 0.5, "error": 7.0, "other_faces_per_photo": 0}
+
+    def test_the_probe_learns(self, capsys, labelled):
+        figures = evaluate(capsys, "probe", labelled / "person", labelled / "person")
+        assert figures["nme"] < figures["mean_shape"] / 3
+
+    @pytest.mark.parametrize(
+        ("line", "cause"),
+        [
+            ("{oops", "line 1"),
+            ('{"file_name": "a.jpg", "box": [5, 5, 1, 1]}', "no area"),
+            ('{"file_name": "a.jpg"}', "needs a box and anchors"),
+        ],
+    )
+    def test_bad_labels_name_the_cause(self, capsys, tmp_path, line, cause):
+        (tmp_path / "metadata.jsonl").write_text(line)
+        assert main(["evaluate", "photo", str(tmp_path)]) == 1
+        assert cause in capsys.readouterr().err
+
+    @pytest.mark.parametrize("task", [["transfer", "dog", "sheep"], ["photo", "sheep"]])
+    def test_it_agrees_with_the_outside_scorer(self, capsys, shared, task):
+        command = [sys.executable, shared / "score.py", task[0], "dife-all", *task[1:], "--split", "labelled"]
+        theirs = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+        ours = evaluate(capsys, task[0], *(shared / "data" / name / "labelled" for name in task[1:]))
+        assert ours == pytest.approx({key: theirs[key] for key in ours}, abs=0.002)

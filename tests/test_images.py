@@ -1,0 +1,147 @@
+import struct
+import zlib
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+import zoo
+from tests.photos import PERSON
+from zoo.images import find_images, load_image
+
+PICTURE = PERSON.image.crop((150, 40, 300, 160))
+RGB, GREY = np.asarray(PICTURE), np.asarray(PICTURE.convert("L"))
+TURNS = Image.Transpose
+
+
+def difference(image, expected):
+    expected = expected if expected.ndim == 3 else expected[..., None]
+    return np.abs(np.asarray(image).astype(int) - expected).mean()
+
+
+def png(width, height, depth, rows):
+    def chunk(kind, body):
+        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, 2, 0, 0, 0))
+    pixels = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))
+    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [
+        *((f"a.{suffix}", "RGB") for suffix in ("jpg", "png", "webp", "tif", "bmp", "heic", "avif")),
+        *(("a.png", mode) for mode in ("L", "LA", "P", "RGBA")),
+        ("a.jpg", "CMYK"),
+        ("a.gif", "P"),
+        ("кошка 猫 é.JPG", "RGB"),
+    ],
+)
+def test_each_format_and_mode_gives_the_same_picture(tmp_path, name, mode):
+    converted = PICTURE.quantize() if mode == "P" else PICTURE.convert(mode)
+    converted.save(tmp_path / name, quality=95)
+    image = load_image(tmp_path / name)
+    assert image.mode == "RGB"
+    assert difference(image, GREY if mode.startswith("L") else RGB) < 4
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "heic"])
+@pytest.mark.parametrize(
+    ("orientation", "stored"),
+    [
+        (2, TURNS.FLIP_LEFT_RIGHT),
+        (3, TURNS.ROTATE_180),
+        (5, TURNS.TRANSPOSE),
+        (6, TURNS.ROTATE_90),
+        (8, TURNS.ROTATE_270),
+    ],
+)
+def test_exif_orientation_is_applied_once(tmp_path, suffix, orientation, stored):
+    exif, path = Image.Exif(), tmp_path / f"a.{suffix}"
+    exif[274] = orientation
+    PICTURE.transpose(stored).save(path, exif=exif.tobytes(), quality=95)
+    with Image.open(path) as opened:
+        for image in (load_image(path), load_image(opened), load_image(load_image(path))):
+            assert difference(image, RGB) < 4
+
+
+@pytest.mark.parametrize("bits", [10, 12, 16])
+@pytest.mark.parametrize("name", ["grey.png", "grey.tif", "colour.png", "colour.tif"])
+def test_deep_images_keep_their_brightness(tmp_path, bits, name):
+    expected = GREY if "grey" in name else RGB
+    values, path = np.rint(expected / 255 * (2**bits - 1)).astype(np.uint16), tmp_path / name
+    if name == "colour.png":
+        path.write_bytes(png(*PICTURE.size, 16, values.astype(">u2")))
+    elif name == "grey.png":
+        Image.fromarray(values).save(path)
+    else:
+        tifffile.imwrite(path, values)
+    assert difference(load_image(path), expected) < 1
+
+
+def test_what_is_transparent_is_white():
+    assert load_image(Image.new("RGBA", (4, 4), (255, 0, 0, 0))).getpixel((0, 0)) == (255, 255, 255)
+
+
+@pytest.mark.parametrize("array", [RGB, RGB / 255, RGB.astype(np.float32), RGB.astype(int), RGB[::-1].copy()[::-1]])
+def test_arrays(array):
+    assert difference(load_image(array), RGB) == 0
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (RGB.transpose(2, 0, 1), "shape"),
+        (np.zeros((0, 5, 3), np.uint8), "no pixels"),
+        (np.full((5, 5), np.nan), "finite"),
+        (RGB / 127 - 1, "negative"),
+        (None, "a path, a PIL image or an RGB array"),
+    ],
+)
+def test_bad_values_name_the_cause(source, cause):
+    with pytest.raises(zoo.InputError, match=cause):
+        load_image(source)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "No such file"),
+        (b"", "empty"),
+        (b"file,x,y\n", "not an image"),
+        (png(20_000, 20_000, 8, []), "past the limit"),
+        (png(90_000, 90_000, 8, []), "past the limit"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+def test_bad_files_name_the_file_and_the_cause(tmp_path, content, cause):
+    if content is not None:
+        (tmp_path / "bad.png").write_bytes(content)
+    with pytest.raises(zoo.InputError, match=rf"bad\.png: .*{cause}"):
+        load_image(tmp_path / "bad.png")
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "heic", "tif"])
+def test_a_cut_off_file_is_refused(tmp_path, suffix):
+    path = tmp_path / f"a.{suffix}"
+    PICTURE.save(path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(zoo.InputError, match="cut off"):
+        load_image(path)
+
+
+def test_folders_are_searched_without_hidden_files(tmp_path):
+    for name in ("b.JPG", "sub/a.heic", "._b.JPG", ".thumbs/c.jpg", "notes.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert find_images(tmp_path) == [tmp_path / "b.JPG", tmp_path / "sub/a.heic"]
+
+
+def test_files_that_other_tools_wrote(shared):
+    images = {path.name: load_image(path) for path in find_images(shared / "samples" / "images")}
+    assert len(images) > 15
+    assert all(image.mode == "RGB" and np.asarray(image).std() > 5 for image in images.values())
+    for number in (3, 6, 7):
+        assert difference(images[f"Portrait_{number}.jpg"], np.asarray(images["Portrait_1.jpg"])) < 8

@@ -1,0 +1,101 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from safetensors.torch import load_file, save_file
+
+import zoo
+from tests.photos import CAT
+from zoo.registry import SHIPPED
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(SHIPPED / "dife-all", tmp_path / "mine")
+
+
+def edit_config(folder, **changes):
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def test_the_shipped_models_are_listed_and_small():
+    assert zoo.list_models() == ["dife-all", "dife-dog-cat", "dife-human-cat", "dife-human-dog", "finder"]
+    assert all(path.stat().st_size < 4_000_000 for path in SHIPPED.glob("*/model.safetensors"))
+
+
+@pytest.mark.parametrize("name", zoo.list_models())
+def test_saving_loses_nothing(name, tmp_path):
+    model = zoo.from_pretrained(name)
+    model.save_pretrained(tmp_path / "copy")
+    copy = zoo.from_pretrained(str(tmp_path / "copy"))
+    before, after = model.annotate(CAT.path), copy.annotate(CAT.path)
+    assert (before.boxes.tolist(), before.points.tolist()) == (after.boxes.tolist(), after.points.tolist())
+    assert copy.card == model.card
+    assert "## Supervision" in copy.card
+
+
+def test_saving_replaces_a_model_but_no_other_files(finder, folder, tmp_path):
+    finder.save_pretrained(folder)
+    assert zoo.from_pretrained(folder).config.method == "finder"
+    (tmp_path / "README.md").write_text("my notes")
+    with pytest.raises(zoo.InputError, match=r"README\.md"):
+        finder.save_pretrained(tmp_path)
+    assert (tmp_path / "README.md").read_text() == "my notes"
+
+
+def test_a_mistyped_name_gets_the_near_matches():
+    with pytest.raises(zoo.InputError, match="Did you mean dife-human-cat"):
+        zoo.from_pretrained("dife_human_cat")
+
+
+def test_a_folder_with_a_shipped_name_is_ambiguous(folder, monkeypatch):
+    monkeypatch.chdir(folder.parent)
+    folder.rename("finder")
+    with pytest.raises(zoo.InputError, match=r"\./finder"):
+        zoo.from_pretrained("finder")
+    assert len(zoo.from_pretrained("./finder").annotate(CAT.path).names) == 4
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [({"format_version": 2}, "newer zoo"), ({"chanels": 3}, "chanels"), ({"channels": 8}, "do not match")],
+)
+def test_a_wrong_config_is_refused(folder, changes, cause):
+    edit_config(folder, **changes)
+    with pytest.raises(zoo.InputError, match=cause):
+        zoo.from_pretrained(folder)
+
+
+def test_incomplete_folders_are_refused(folder):
+    weights = folder / "model.safetensors"
+    save_file({name: tensor for name, tensor in load_file(weights).items() if name != "palette"}, folder / "fewer")
+    (folder / "fewer").replace(weights)
+    with pytest.raises(zoo.InputError, match="Missing key"):
+        zoo.from_pretrained(folder)
+    weights.write_bytes(weights.read_bytes()[:50_000])
+    with pytest.raises(zoo.InputError, match="cannot read the weights"):
+        zoo.from_pretrained(folder)
+    (folder / "config.json").write_text('{"model_type": "bert"}')
+    with pytest.raises(zoo.InputError, match="not a zoo model"):
+        zoo.from_pretrained(folder)
+
+
+def test_a_hub_id_loads_from_the_cache_when_offline(tmp_path, monkeypatch):
+    repo, commit = tmp_path / "models--someone--cats", "a" * 40
+    shutil.copytree(SHIPPED / "dife-human-cat", repo / "snapshots" / commit)
+    (repo / "refs").mkdir()
+    (repo / "refs" / "v1").write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert zoo.from_pretrained("someone/cats", revision="v1").card == zoo.from_pretrained("dife-human-cat").card
+    with pytest.raises(zoo.InputError, match="someone/dogs"):
+        zoo.from_pretrained("someone/dogs")
+
+
+def test_using_a_model_imports_nothing_for_training_or_the_space():
+    script = f"import sys, zoo.cli; zoo.from_pretrained().annotate({str(CAT.path)!r}); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"trainers", "space", "gradio", "accelerate", "datasets", "transformers", "sklearn"} & set(loaded)
