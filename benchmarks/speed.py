@@ -15,15 +15,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
-import torch.nn.functional as F
+from peer import Peer
 from PIL import Image
 
 import zoo
-from zoo.backbones.dinov2 import Dinov2
-from zoo.geometry import crop, to_crop, to_photo
 from zoo.hardware import fast_dtype
 from zoo.images import load_image
-from zoo.matching import SHARPNESS, peaks, sample, similarity
 
 EXAMPLES = Path(__file__).parents[1] / "space" / "examples"
 SOURCE, TARGET = EXAMPLES / "astronaut.jpg", EXAMPLES / "cat.jpg"
@@ -43,20 +40,11 @@ def milliseconds(work: Callable[[], object], seconds: float = 3) -> float:
     return 1000 * statistics.median(times)
 
 
-def peer_transfer(backbone: Dinov2) -> np.ndarray:
-    crops = [crop(load_image(path), box, 224) for path, box in ((SOURCE, SOURCE_BOX), (TARGET, TARGET_BOX))]
-    source, target = F.normalize(backbone(torch.from_numpy(np.stack(crops))), dim=-1).permute(0, 3, 1, 2).split(1)
-    looks = sample(source, torch.from_numpy(to_crop(POINTS, SOURCE_BOX)).float()[None])
-    return to_photo(peaks(SHARPNESS * similarity(looks, target))[0][0].numpy(), TARGET_BOX)
-
-
 def time_transfer(model_name: str) -> None:
-    model = zoo.from_pretrained(model_name, device=CPU)
-    ours = milliseconds(partial(model.transfer, SOURCE, POINTS, TARGET, SOURCE_BOX, TARGET_BOX)) / 2
-    peer, dtype = min(
-        (milliseconds(partial(peer_transfer, Dinov2("facebook/dinov2-base", CPU, dtype))) / 2, str(dtype))
-        for dtype in {torch.float32, fast_dtype(CPU)}
-    )
+    pair = (SOURCE, POINTS, TARGET, SOURCE_BOX, TARGET_BOX)
+    ours = milliseconds(partial(zoo.from_pretrained(model_name, device=CPU).transfer, *pair)) / 2
+    precisions = {torch.float32, fast_dtype(CPU)}
+    peer, dtype = min((milliseconds(partial(Peer(dtype).transfer, *pair)) / 2, str(dtype)) for dtype in precisions)
     print(f"transfer: {ours:.2f} ms a face. DINOv2-base in {dtype}: {peer:.1f} ms. {peer / ours:.1f} times as fast.")
 
 

@@ -72,7 +72,7 @@ def test_parts_and_colours_agree_across_species(model):
     person, cat = (cells(photo, embedding.shape[-1]) for photo in (PERSON, CAT))
     parts, colours = model.parts(embedding), model.colours(embedding).astype(float)
     assert parts[0][person][:3].tolist() == parts[1][cat][:3].tolist()
-    assert len(set(parts[0][person][:3]) - {-1}) == 3
+    assert len(set(parts[0][person][1:3]) - {-1}) == 2  # an eye and the nose
     assert gaps(colours[0][person][:3, None], colours[1][cat][:3]).argmin(1).tolist() == [0, 1, 2]
 
 

@@ -13,7 +13,8 @@ from trainers.teachers.cache import Teacher
 from trainers.teachers.heads import HeadTemplate
 from zoo.errors import InputError
 from zoo.formats.imagefolder import Labels
-from zoo.registry import shipped_finder
+from zoo.models.base import Model
+from zoo.registry import DEFAULT_MODEL, SHIPPED, from_pretrained
 
 TEMPLATE_FACES = 60  # from each source with boxes
 
@@ -40,7 +41,11 @@ class BoxedPhotos:
             return np.array([[0, 0, *photo.image.size]]) - 0.5
         if source.unboxed == "teacher":
             return self._template.find(photo.image)
-        return shipped_finder(self.teacher.device).find(photo.image)[0]
+        return self._annotator.find(photo.image)[0]
+
+    @cached_property
+    def _annotator(self) -> Model:
+        return from_pretrained(SHIPPED / DEFAULT_MODEL, device=self.teacher.device)
 
     @cached_property
     def _template(self) -> HeadTemplate:

@@ -5,6 +5,7 @@ import json
 import os
 from functools import cache
 from pathlib import Path
+from typing import cast
 
 import torch
 from huggingface_hub import snapshot_download
@@ -52,8 +53,8 @@ def build(config: ModelConfig) -> Model:
 
 
 @cache
-def shipped_finder(device: torch.device) -> Model:
-    return from_pretrained(SHIPPED / "finder", device=device)
+def shipped_finder(device: torch.device) -> Finder:
+    return cast(Finder, from_pretrained(SHIPPED / "finder", device=device))
 
 
 def _folder(name: str | os.PathLike[str], revision: str | None) -> Path:

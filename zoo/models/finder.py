@@ -26,7 +26,7 @@ GAP = 16  # pixels between pyramid levels on their shared canvas
 class FinderConfig(ModelConfig):
     method: Literal["finder"] = "finder"
     encoder: EncoderConfig = EncoderConfig(down=((16, 0), (32, 0), (64, 1), (128, 2)), up=(64,))
-    threshold: float = Field(default=0.5, gt=0, lt=1)
+    threshold: float = Field(default=0.65, gt=0, lt=1)
 
 
 class Finder(Model):
@@ -51,12 +51,16 @@ class Finder(Model):
         y, x = (torch.arange(0, side, stride, device=images.device) + (stride - 1) / 2 for side in images.shape[1:3])
         return torch.stack(torch.meshgrid(x, y, indexing="xy"), -1).flatten(0, 1)
 
-    @torch.inference_mode()
     def find(self, image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
+        return self.search(image, self.config.threshold)
+
+    @torch.inference_mode()
+    def search(self, image: Image.Image, threshold: float) -> tuple[np.ndarray, np.ndarray]:
+        """Boxes (N, 4) that score at least `threshold`, largest first, and their scores (N,)."""
         boxes, scores = _distinct(*self._sweep(image))
         if len(boxes):
             boxes, scores = self._look_closer(image, boxes)
-        sure = (scores >= self.config.threshold) & (intersections(boxes, np.array([[0, 0, *image.size]]))[:, 0] > 0)
+        sure = (scores >= threshold) & (intersections(boxes, np.array([[0, 0, *image.size]]))[:, 0] > 0)
         boxes, scores = _distinct(boxes[sure], scores[sure], nested=0.6)
         order = np.argsort(-sides(boxes), kind="stable")
         return boxes[order], scores[order]
