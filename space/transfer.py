@@ -24,6 +24,7 @@ from zoo.drawing import contact_sheet, draw_points, heat_colours, overlay, part_
 from zoo.geometry import crop, reach, sides, squares
 from zoo.images import load_image
 from zoo.models.dife import MAX_REACH, Dife
+from zoo.registry import DEFAULT_MODEL
 
 PROMPT = "Click a point on the first face, such as an eye. Drop your own photos to replace these."
 VIEWS = {"heat": "Likeness to the last click", "parts": "Face parts", "colours": "Embedding"}
@@ -67,7 +68,7 @@ def build(demo: gr.Blocks) -> None:
             show, [pair, model], outputs, show_progress="minimal", show_progress_on=target, **options
         )
 
-    on(source.select, add_click, model)
+    on(source.select, add_click)
     on(source.upload, lambda old, path: replace(old, source=path, clicks=()), source)
     on(source.clear, lambda old: replace(old, source=None, clicks=()))
     on(target.upload, lambda old, path: replace(old, target=path), target)
@@ -78,10 +79,10 @@ def build(demo: gr.Blocks) -> None:
     on(demo.load, lambda old: old)
 
 
-def add_click(pair: Pair, model: str, click: gr.SelectData) -> Pair:
+def add_click(pair: Pair, click: gr.SelectData) -> Pair:
     if pair.source is None:
         return pair
-    source = _open(pair.source, model)
+    source = _open(pair.source)
     point = source.preview.to_photo(np.array([click.index]))
     if reach(point, source.heads.boxes).min(initial=np.inf) > MAX_REACH:
         gr.Info("That point is not on a face. Click inside a box.")
@@ -91,7 +92,7 @@ def add_click(pair: Pair, model: str, click: gr.SelectData) -> Pair:
 
 def show(pair: Pair, name: str) -> tuple[Any, ...]:
     """Both photos with their points; the three views; the table; a message."""
-    source, target = (_open(path, name) if path else None for path in (pair.source, pair.target))
+    source, target = (_open(path) if path else None for path in (pair.source, pair.target))
     pictures = [photo.preview.draw(photo.heads) if photo else None for photo in (source, target)]
     if source is None or target is None:
         return *pictures, None, None, None, [], "Drop a photo into the empty frame."
@@ -109,10 +110,10 @@ def show(pair: Pair, name: str) -> tuple[Any, ...]:
 
 
 @lru_cache(maxsize=4)  # every click needs both photos again
-def _open(path: str, model: str) -> Opened:
+def _open(path: str) -> Opened:
     with plain_errors(path):
         image = load_image(path)
-        boxes, _ = load_model(model).find(image)
+        boxes, _ = load_model(DEFAULT_MODEL).find(image)
     return Opened(image, Preview.of(image), Faces(boxes, [], []))
 
 

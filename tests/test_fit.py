@@ -100,6 +100,7 @@ def table():
     "resave",
     [
         str,
+        lambda text: text.replace("file", "File").replace("_x", "_X"),
         lambda text: "\ufeff" + text + ",,,\r\n\r\n",
         lambda text: text.replace(",", ";").replace(".", ","),
         lambda text: text.replace(",", "\t"),

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from unittest.mock import patch
 
 import pytest
 from safetensors.torch import load_file, save_file
@@ -99,3 +100,10 @@ def test_using_a_model_imports_nothing_for_training_or_the_space():
     script = f"import sys, zoo.cli; zoo.from_pretrained().annotate({str(CAT.path)!r}); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"trainers", "space", "gradio", "accelerate", "datasets", "transformers", "sklearn"} & set(loaded)
+
+
+def test_a_push_is_private_and_holds_the_whole_folder(finder):
+    with patch("huggingface_hub.hub_mixin.HfApi", autospec=True) as api:
+        api().upload_folder.side_effect = lambda folder_path, **_: sorted(path.name for path in folder_path.iterdir())
+        assert finder.push_to_hub("me/heads") == ["README.md", "config.json", "model.safetensors"]
+    assert api().create_repo.call_args.kwargs["private"] is True

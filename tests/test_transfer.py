@@ -71,8 +71,13 @@ def test_parts_and_colours_agree_across_species(model):
     assert np.linalg.norm(embedding, axis=1) == pytest.approx(1, abs=1e-4)
     person, cat = (cells(photo, embedding.shape[-1]) for photo in (PERSON, CAT))
     parts, colours = model.parts(embedding), model.colours(embedding).astype(float)
-    assert parts[0][person][:3].tolist() == parts[1][cat][:3].tolist()
-    assert len(set(parts[0][person][1:3]) - {-1}) == 2  # an eye and the nose
+    assert parts[0][person][:2].tolist() == parts[1][cat][:2].tolist()  # the eyes
+    downwards = [
+        list(dict.fromkeys(face[rows[2] - 2 : rows[2] + 5, columns[2]].tolist()))
+        for face, (rows, columns) in zip(parts, (person, cat), strict=True)
+    ]
+    assert downwards[0] == downwards[1]  # from the bridge of the nose to the chin
+    assert len({*downwards[0], parts[0][person][0]} - {-1}) == 4
     assert gaps(colours[0][person][:3, None], colours[1][cat][:3]).argmin(1).tolist() == [0, 1, 2]
 
 

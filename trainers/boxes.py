@@ -13,8 +13,7 @@ from trainers.teachers.cache import Teacher
 from trainers.teachers.heads import HeadTemplate
 from zoo.errors import InputError
 from zoo.formats.imagefolder import Labels
-from zoo.models.base import Model
-from zoo.registry import DEFAULT_MODEL, SHIPPED, from_pretrained
+from zoo.search import find_heads
 
 TEMPLATE_FACES = 60  # from each source with boxes
 
@@ -41,11 +40,7 @@ class BoxedPhotos:
             return np.array([[0, 0, *photo.image.size]]) - 0.5
         if source.unboxed == "teacher":
             return self._template.find(photo.image)
-        return self._annotator.find(photo.image)[0]
-
-    @cached_property
-    def _annotator(self) -> Model:
-        return from_pretrained(SHIPPED / DEFAULT_MODEL, device=self.teacher.device)
+        return find_heads(photo.image, self.teacher.device)[0]
 
     @cached_property
     def _template(self) -> HeadTemplate:

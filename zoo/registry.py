@@ -5,7 +5,6 @@ import json
 import os
 from functools import cache
 from pathlib import Path
-from typing import cast
 
 import torch
 from huggingface_hub import snapshot_download
@@ -53,18 +52,19 @@ def build(config: ModelConfig) -> Model:
 
 
 @cache
-def shipped_finder(device: torch.device) -> Finder:
-    return cast(Finder, from_pretrained(SHIPPED / "finder", device=device))
+def shipped(name: str, device: torch.device) -> Model:
+    """One shared copy of a shipped model, for the package's own use."""
+    return from_pretrained(SHIPPED / name, device=device)
 
 
 def _folder(name: str | os.PathLike[str], revision: str | None) -> Path:
-    path, shipped = Path(name).expanduser(), isinstance(name, str) and name in list_models()
-    if shipped and (path / CONFIG).exists():
+    path, is_shipped = Path(name).expanduser(), isinstance(name, str) and name in list_models()
+    if is_shipped and (path / CONFIG).exists():
         raise InputError(f'"{name}" is both a shipped model and a folder here; write "./{name}" or "{SHIPPED / name}"')
-    if shipped or path.is_dir():
+    if is_shipped or path.is_dir():
         if revision is not None:
             raise InputError(f"{name}: only a model on the Hub has revisions")
-        return SHIPPED / name if shipped else path
+        return SHIPPED / name if is_shipped else path
     if isinstance(name, str) and name.count("/") == 1 and not name.startswith((".", "/", "~")):
         return _download(name, revision)
     near = difflib.get_close_matches(str(name).lower(), list_models())

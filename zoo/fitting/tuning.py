@@ -1,6 +1,7 @@
 """`fit`: detectors for the user's points, a short fine-tune of the whole network, and a model of their shape."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -21,8 +22,9 @@ from zoo.shapes import ShapePrior
 
 BATCH = 16
 LEARNING_RATE = 3e-4
-DETECTOR_RATE = 3e-3
+DETECTOR_RATE = 6e-3
 SUPPORT_WEIGHT = 0.3
+STEPS = 45  # times the square root of the number of faces
 MAX_STEPS = 3000
 
 
@@ -55,9 +57,12 @@ def _with_supports(model: Dife, examples: Examples) -> Examples:
 def _tune(model: Dife, examples: Examples, mirror: list[int]) -> None:
     """In eval mode throughout, since a few faces would spoil the normalisation's statistics."""
     head, device, count = model.points, model.device, len(examples.crops)
-    steps = min(MAX_STEPS, round(45 * count**0.5) + 20)
+    steps = min(MAX_STEPS, round(STEPS * count**0.5) + 20)
     detectors: list[Tensor] = [head.looks.requires_grad_(), head.corrections.requires_grad_()]
-    groups = [{"params": list(model.requires_grad_().parameters())}, {"params": detectors, "lr": DETECTOR_RATE}]
+    groups: list[dict[str, Any]] = [
+        {"params": list(model.requires_grad_().parameters())},
+        {"params": detectors, "lr": DETECTOR_RATE},
+    ]
     optimizer = torch.optim.Adam(groups, lr=LEARNING_RATE, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min((step + 1) / 10, 1 - step / steps))
     weights = torch.tensor([1.0] * len(examples.names) + [SUPPORT_WEIGHT] * model.config.supports, device=device)

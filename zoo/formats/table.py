@@ -44,7 +44,7 @@ def read(path: Path) -> list[tuple[str, Faces]]:
     except UnicodeDecodeError:
         raise InputError(f"{path}: the text is not UTF-8; save it as CSV UTF-8") from None
     rows = csv.reader(lines, delimiter=max(",;\t", key="".join(lines[:1]).count), skipinitialspace=True)
-    header = [cell.strip().removeprefix("'") for cell in next(rows, [])]
+    header = [_column(cell.strip().removeprefix("'")) for cell in next(rows, [])]
     names = [column.removesuffix("_x") for column in header if column.endswith("_x")]
     needed = ["file", *BOX, *(f"{name}_{axis}" for name in names for axis in "xy")]
     wrong = [column for column in needed if header.count(column) != 1] or ([] if names else ["<name>_x, <name>_y"])
@@ -62,6 +62,12 @@ def read(path: Path) -> list[tuple[str, Faces]]:
         except InputError as error:
             raise InputError(f"{path}, line {rows.line_num}: {error}") from None
     return labelled
+
+
+def _column(title: str) -> str:
+    """In lower case, except for a point's name."""
+    name, underscore, field = title.rpartition("_")
+    return name + underscore + field.lower()
 
 
 def _number(cell: str, column: str) -> float:

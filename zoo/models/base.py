@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from os import PathLike
-from typing import TYPE_CHECKING, Literal, NamedTuple, overload
+from typing import Literal, NamedTuple, overload
 
 import numpy as np
 import torch
@@ -15,9 +15,6 @@ from zoo.faces import Faces, as_boxes
 from zoo.geometry import crop, intersections, squares, to_photo
 from zoo.images import ImageInput, describe, load_image
 from zoo.models.stored import StoredModel
-
-if TYPE_CHECKING:
-    from zoo.models.finder import Finder
 
 Labelled = str | PathLike[str] | Iterable[tuple[ImageInput, Faces]]
 
@@ -41,12 +38,6 @@ class Model(StoredModel):
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
-
-    @property
-    def _finder(self) -> "Finder":
-        from zoo.registry import shipped_finder  # the registry imports every model
-
-        return shipped_finder(self.device)
 
     def annotate(self, image: ImageInput, boxes: ArrayLike | None = None) -> Faces:
         """Landmarks on every head in `image`, largest first, or in `boxes` (N, 4), in their order."""
@@ -102,7 +93,9 @@ class Model(StoredModel):
 
     def find(self, image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
         """Head boxes (N, 4), largest first, and their scores (N,)."""
-        return self._finder.find(image)
+        from zoo.search import find_heads  # which imports the models
+
+        return find_heads(image, self.device)
 
     def locate(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         """`crops` (N, S, S, 3) → points (N, K, 2) in crop coordinates, and scores (N, K)."""

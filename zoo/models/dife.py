@@ -9,7 +9,6 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.typing import ArrayLike
-from PIL import Image
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
@@ -26,9 +25,6 @@ from zoo.models.stored import ModelConfig
 
 MAX_REACH = 1.6  # half box widths from a head's centre, past which a point is not on that head
 MAX_QUERIES = 10_000
-# Chosen on held-back training photos, scenery and photos of objects.
-POSSIBLE, SURE = 0.2, 0.88  # finder scores
-FINDER_SAY, CONFIRMED = 0.3, 0.72
 
 
 class DifeConfig(ModelConfig):
@@ -66,16 +62,6 @@ class Dife(Model):
         features = self.encoder(crops)
         vectors = self.projection(features).float().permute(0, 2, 3, 1)  # normalised last, to stay channels-last
         return F.normalize(vectors, dim=-1).permute(0, 3, 1, 2), features
-
-    @torch.inference_mode()
-    def find(self, image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
-        """The finder is small, and objects can fool it. Where it is unsure, the embedding must see a face too."""
-        boxes, scores = self._finder.search(image, POSSIBLE)
-        keep = scores >= SURE
-        crops = [crop(image, box, self.config.crop_size) for box in boxes[~keep]]
-        likeness = [value for stack in self._stacks(crops) for value in self.points.likeness(self(stack)[0]).tolist()]
-        keep[~keep] = FINDER_SAY * scores[~keep] + likeness >= CONFIRMED
-        return boxes[keep], scores[keep]
 
     def locate(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         return self.points(*self(crops))
@@ -123,6 +109,10 @@ class Dife(Model):
         return fit(
             self, read_labels(Path(labelled)) if isinstance(labelled, str | PathLike) else labelled, mirror_pairs
         )
+
+    def likeness(self, crops: Sequence[np.ndarray]) -> np.ndarray:
+        """How much each of N `crops` (S, S, 3) looks like a face: (N,), from 0 to 1."""
+        return self.points.likeness(self._embed(crops)).cpu().numpy()
 
     def parts(self, embedding: np.ndarray) -> np.ndarray:
         """`embed`'s (N, C, H, W) → face parts (N, H, W), numbered alike on every species, and -1 off the head."""

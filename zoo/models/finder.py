@@ -60,7 +60,9 @@ class Finder(Model):
         boxes, scores = _distinct(*self._sweep(image))
         if len(boxes):
             boxes, scores = self._look_closer(image, boxes)
-        sure = (scores >= threshold) & (intersections(boxes, np.array([[0, 0, *image.size]]))[:, 0] > 0)
+        inside = intersections(boxes, np.array([[0, 0, *image.size]]))[:, 0] > 0
+        # A box that shrank far below the sizes searched has slid onto a detail of something else.
+        sure = (scores >= threshold) & inside & (sides(boxes) > smallest_head(*image.size) / 2)
         boxes, scores = _distinct(boxes[sure], scores[sure], nested=0.6)
         order = np.argsort(-sides(boxes), kind="stable")
         return boxes[order], scores[order]

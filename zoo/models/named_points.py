@@ -8,7 +8,6 @@ from zoo.matching import SHARPNESS, favour, locate, peaks, similarity
 from zoo.shapes import ShapePrior, agreement
 
 MODES = 32
-PULL = 50
 NOISE = 0.06  # of a sure point, in crop coordinates
 LEEWAY = 0.12  # how far a named point may stray from where the face's shape puts it
 
@@ -65,4 +64,6 @@ class NamedPoints(nn.Module):
         expected = shape.nearest(points, precisions / 10)  # stiff at first, so that it cannot bend towards a stray
         expected = shape.nearest(points, precisions * agreement(points, expected, LEEWAY).square())[:, :named]
         points, scores = locate(logits[:, :named], favour(logits[:, :named], expected, LEEWAY))
-        return torch.lerp(points, expected, (1 - scores[..., None]) ** PULL), scores
+        # In a dense scheme the neighbours know a point's place better than its look does, unless the look objects.
+        pull = named / len(self.looks) * agreement(points, expected, LEEWAY)
+        return torch.lerp(points, expected, pull[..., None]), scores

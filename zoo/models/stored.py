@@ -56,7 +56,7 @@ class StoredModel(nn.Module, ModelHubMixin, library_name="zoo", pipeline_tag="ke
 
     def save_pretrained(self, save_directory: str | Path, **options: Any) -> str | None:
         """Write the model's folder. An earlier model there is replaced, but nobody else's files are."""
-        folder = Path(save_directory)
+        folder = Path(save_directory).expanduser()
         ours = (folder / CONFIG).is_file() and b'"format_version"' in (folder / CONFIG).read_bytes()
         foreign = [name for name in (CONFIG, WEIGHTS, CARD) if (folder / name).exists() and not ours]
         if foreign:

@@ -1,0 +1,31 @@
+"""What users have stored must open in every later release. Never regenerate these folders: add new ones."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import zoo
+from tests.photos import CAT
+from trainers.finder.method import FinderMethod, FinderRecipe
+from trainers.loop import train
+
+STORED = Path(__file__).parent / "stored"
+
+
+def test_a_version_1_model_gives_its_results():
+    model = zoo.from_pretrained(STORED / "dife-1")
+    faces = model.annotate(CAT.path, boxes=[CAT.box])
+    expected = json.loads((STORED / "dife-1" / "expected.json").read_text())
+    assert faces.names == expected["names"]
+    assert faces.points == pytest.approx(np.array(expected["points"]), abs=0.1)
+    assert faces.scores == pytest.approx(np.array(expected["scores"]), abs=0.002)
+
+
+def test_a_version_1_run_resumes_to_its_model(labelled, tmp_path):
+    run = shutil.copytree(STORED / "run-1", tmp_path / "run", ignore=shutil.ignore_patterns("model"))
+    recipe = FinderRecipe.model_validate(json.loads((run / "run.json").read_text())["recipe"])
+    resumed, stored = map(zoo.from_pretrained, (train(FinderMethod, recipe, labelled, run), STORED / "run-1" / "model"))
+    assert all(tensor.equal(stored.state_dict()[name]) for name, tensor in resumed.state_dict().items())

@@ -1,0 +1,30 @@
+"""Where the heads are, for every model that is given no boxes.
+
+The finder is small, and objects can fool it. Where it is unsure, the default embedding must see a face too.
+"""
+
+from typing import cast
+
+import numpy as np
+import torch
+from PIL import Image
+
+from zoo.geometry import crop
+from zoo.models.dife import Dife
+from zoo.models.finder import Finder
+from zoo.registry import DEFAULT_MODEL, shipped
+
+# Chosen for the shipped weights, on held-back training photos, scenery and photos of objects.
+POSSIBLE, SURE = 0.2, 0.88  # finder scores
+FINDER_SAY, CONFIRMED = 0.3, 0.72
+
+
+def find_heads(image: Image.Image, device: torch.device) -> tuple[np.ndarray, np.ndarray]:
+    """Boxes (N, 4), largest first, and the finder's scores (N,)."""
+    boxes, scores = cast(Finder, shipped("finder", device)).search(image, POSSIBLE)
+    keep = scores >= SURE
+    if not keep.all():
+        judge = cast(Dife, shipped(DEFAULT_MODEL, device))
+        likeness = judge.likeness([crop(image, box, judge.config.crop_size) for box in boxes[~keep]])
+        keep[~keep] = FINDER_SAY * scores[~keep] + likeness >= CONFIRMED
+    return boxes[keep], scores[keep]
