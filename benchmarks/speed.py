@@ -1,6 +1,6 @@
-"""Time `transfer` beside DINOv2-base matching, and `annotate`, all from file to result. Use an idle machine.
+"""Time `transfer` beside DINOv2-base matching, `annotate`, `fit` and the Space, from file to result.
 
-python benchmarks/speed.py
+On an idle machine:  python benchmarks/speed.py
 """
 
 import argparse
@@ -69,6 +69,23 @@ def time_annotate(model_name: str, folder: Path) -> None:
     print(f"zoo annotate, one photo, from a cold start: {cold / 1000:.1f} s")
 
 
+def time_fit(model_name: str) -> None:
+    model = zoo.from_pretrained(model_name, device=CPU)
+    points = np.random.default_rng(0).uniform(SOURCE_BOX[:2], SOURCE_BOX[2:], (1, 68, 2))
+    labelled = [(SOURCE, zoo.Faces(SOURCE_BOX[None], points, [f"p{index}" for index in range(68)]))] * 10
+    print(f"fit, 10 faces of 68 points: {milliseconds(partial(model.fit, labelled)) / 1000:.1f} s")
+
+
+def time_space(photo: Path) -> None:
+    from gradio_client import Client, handle_file
+
+    from space.ui import build, launch
+
+    client = Client(launch(build(), prevent_thread_lock=True, quiet=True), verbose=False, analytics_enabled=False)
+    call = partial(client.predict, handle_file(photo), "dife-all", api_name="/annotate")
+    print(f"the Space's annotate, 1024×768, with upload and downloads: {milliseconds(call):.0f} ms")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="dife-all")
@@ -76,3 +93,5 @@ if __name__ == "__main__":
     time_transfer(name)
     with tempfile.TemporaryDirectory() as scratch:
         time_annotate(name, Path(scratch))
+        time_fit(name)
+        time_space(Path(scratch) / "1.jpg")

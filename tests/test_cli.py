@@ -94,6 +94,11 @@ class TestEvaluate:
         (tmp_path / "metadata.jsonl").write_text("\r\n\r\n".join(map(json.dumps, rows)), encoding="utf-8-sig")
         assert evaluate(capsys, "photo", tmp_path) == {"recall": 0.5, "error": 7.0, "other_faces_per_photo": 0}
 
+    def test_fitting_one_face_beats_the_mean_shape(self, capsys, labelled, monkeypatch):
+        monkeypatch.setattr("zoo.evaluation.fewshot.DRAWS", 1)
+        figures = evaluate(capsys, "fewshot", labelled / "person", labelled / "person", "-n", 1)
+        assert figures["nme"] < figures["mean_shape"] / 3
+
     def test_the_probe_learns(self, capsys, labelled):
         figures = evaluate(capsys, "probe", labelled / "person", labelled / "person")
         assert figures["nme"] < figures["mean_shape"] / 3

@@ -21,7 +21,7 @@ from zoo.models.named_points import MODES
 from zoo.shapes import ShapePrior
 
 BATCH = 16
-LEARNING_RATE = 3e-4
+LEARNING_RATE = 3e-4  # for up to 10 faces; more faces bear up to four times as much
 DETECTOR_RATE = 6e-3
 SUPPORT_WEIGHT = 0.3
 STEPS = 45  # times the square root of the number of faces
@@ -63,7 +63,7 @@ def _tune(model: Dife, examples: Examples, mirror: list[int]) -> None:
         {"params": list(model.requires_grad_().parameters())},
         {"params": detectors, "lr": DETECTOR_RATE},
     ]
-    optimizer = torch.optim.Adam(groups, lr=LEARNING_RATE, fused=True)
+    optimizer = torch.optim.Adam(groups, lr=LEARNING_RATE * min(4, max(1, count / 10) ** 0.5), fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min((step + 1) / 10, 1 - step / steps))
     weights = torch.tensor([1.0] * len(examples.names) + [SUPPORT_WEIGHT] * model.config.supports, device=device)
     for step in trange(steps, desc="Fitting", unit="step", disable=None, leave=False):
