@@ -11,6 +11,7 @@ from gradio.utils import get_upload_folder
 from space.common import (
     CAT,
     HEIGHT,
+    MIN_WIDTH,
     PERSON,
     Preview,
     load_model,
@@ -36,6 +37,7 @@ def build() -> None:
             interactive=False,
             buttons=["download", "fullscreen"],
             height=HEIGHT,
+            min_width=MIN_WIDTH,
             elem_id="annotate-drawn",
         )
     with gr.Row():

@@ -18,7 +18,7 @@ from zoo.registry import DEFAULT_MODEL
 
 PERSON, CAT = (str(Path(__file__).parent / "examples" / name) for name in ("astronaut.jpg", "cat.jpg"))
 PREVIEW_SIDE = 1024
-HEIGHT = 420
+HEIGHT, MIN_WIDTH = 420, 300  # on a phone, pictures stack
 
 
 @cache
@@ -44,6 +44,7 @@ def photo_input(label: str, elem_id: str) -> gr.Image:
         sources=["upload", "clipboard"],
         buttons=[],
         height=HEIGHT,
+        min_width=MIN_WIDTH,
         elem_id=elem_id,
     )
     opened = photo.preprocess

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from accelerate import PartialState
 
 from trainers.loop import Method, R, train
 from zoo.errors import InputError
@@ -36,7 +37,7 @@ def main(name: str, recipe_class: type[R], make: Callable[[R, Path | None, torch
         folder = train(make, chosen, None if own else root, args.out, max(1, args.save_every))
     except InputError as error:
         sys.exit(f"error: {error}")
-    print(f"The model is in {folder}")
+    PartialState().print(f"The model is in {folder}")
 
 
 def _value(text: str) -> Any:

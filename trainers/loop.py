@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from accelerate import Accelerator, PartialState
+from accelerate.utils import parse_flag_from_env
 from PIL import Image
 from torch import Tensor, nn
 from tqdm.auto import tqdm
@@ -71,7 +72,8 @@ def train(
     save_every: int = 500,
 ) -> Path:
     """Train, or resume, the run in `out`, and return the folder of its model."""
-    precision = "bf16" if fast_dtype(PartialState().device) == torch.bfloat16 else "no"
+    state = PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU"))  # unlike Accelerator, it ignores the flag
+    precision = "bf16" if fast_dtype(state.device) == torch.bfloat16 else "no"
     accelerator = Accelerator(mixed_precision=precision, log_with="tensorboard", project_dir=out)
     with accelerator.main_process_first():  # the others find the run's folder and the teacher's features ready
         run = Run(out, recipe)

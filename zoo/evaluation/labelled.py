@@ -30,9 +30,10 @@ def scored_names(row: Row, available: Collection[str]) -> list[str]:
     return [name for name in shared if not (name == "mouth" and "nose" in shared)]
 
 
-def pixel_errors(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Between points (..., 2) in crop coordinates."""
-    return np.linalg.norm(found - truth, axis=-1) * BOX_WIDTH / 2
+def box_pixels(points: np.ndarray, row: Row) -> np.ndarray:
+    """`points` (K, 2) from the corner of `row`'s box, scaled so that the box is `BOX_WIDTH` wide."""
+    box = np.array(row.box)
+    return (points - box[:2]) * BOX_WIDTH / (box[2] - box[0])
 
 
 class PointScheme:

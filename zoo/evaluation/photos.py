@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from zoo.evaluation.labelled import pixel_errors, scored_names
+from zoo.evaluation.labelled import box_pixels, scored_names
 from zoo.formats.imagefolder import Row
-from zoo.geometry import overlaps, to_crop
+from zoo.geometry import overlaps
 from zoo.models.base import Model
 
 MIN_OVERLAP = 0.3
@@ -20,7 +20,7 @@ def photo_error(model: Model, rows: list[Row]) -> dict[str, float]:
     for labelled, faces in zip(by_photo.values(), model.annotate_many(by_photo), strict=True):
         boxes = np.array([row.box for row in labelled])
         free = np.ones(len(faces), bool)
-        for row, box, overlap in zip(labelled, boxes, overlaps(boxes, faces.boxes), strict=True):
+        for row, overlap in zip(labelled, overlaps(boxes, faces.boxes), strict=True):
             if (overlap * free).max(initial=0) < MIN_OVERLAP:
                 continue
             best = (overlap * free).argmax()
@@ -28,7 +28,7 @@ def photo_error(model: Model, rows: list[Row]) -> dict[str, float]:
             if faces.names:
                 names = scored_names(row, faces.names)
                 found = faces.points[best, [faces.names.index(name) for name in names]]
-                errors.append(pixel_errors(to_crop(found, box), to_crop(row.named(names), box)).mean())
+                errors.append(np.linalg.norm(box_pixels(found, row) - box_pixels(row.named(names), row), axis=1).mean())
         others += int(free.sum())
     return {
         "recall": hits / len(rows),

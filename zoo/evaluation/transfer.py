@@ -3,9 +3,8 @@
 import numpy as np
 
 from zoo.errors import InputError
-from zoo.evaluation.labelled import pixel_errors, scored_names
+from zoo.evaluation.labelled import box_pixels, scored_names
 from zoo.formats.imagefolder import Row
-from zoo.geometry import to_crop
 from zoo.models.base import Model
 
 
@@ -19,8 +18,10 @@ def transfer_error(model: Model, first: list[Row], second: list[Row], pairs: int
         source, target = first[rng.integers(len(first))], second[rng.integers(len(second))]
         names = scored_names(source, target.names)
         faces = model.transfer(source.file_name, source.named(names), target.file_name, source.box, target.box)
-        moved.append(to_crop(faces.points[0], faces.boxes[0]))
-        unmoved.append(to_crop(source.named(names), np.array(source.box)))
-        truth.append(to_crop(target.named(names), faces.boxes[0]))
-    errors, baseline = (pixel_errors(np.concatenate(points), np.concatenate(truth)) for points in (moved, unmoved))
+        moved.append(box_pixels(faces.points[0], target))
+        unmoved.append(box_pixels(source.named(names), source))
+        truth.append(box_pixels(target.named(names), target))
+    errors, baseline = (
+        np.linalg.norm(np.concatenate(points) - np.concatenate(truth), axis=1) for points in (moved, unmoved)
+    )
     return {"error": errors.mean(), "median": float(np.median(errors)), "same_position": baseline.mean()}
