@@ -103,9 +103,9 @@ def show(pair: Pair, name: str) -> tuple[Any, ...]:
     if pair.clicks:
         with plain_errors():
             moved = model.transfer(source.image, clicks, target.image)
-        marked, radius = source.preview.draw(source.heads), max(6, sides(box) * source.preview.zoom[0] / 55)
-        draw_points(marked, source.preview.from_photo(clicks), radius)
-        pictures, rows = [marked, target.preview.draw(moved)], point_rows(moved)
+        radius = max(6, sides(box) * source.preview.zoom[0] / 55)
+        draw_points(cast(Image.Image, pictures[0]), source.preview.from_photo(clicks), radius)
+        pictures[1], rows = target.preview.draw(moved), point_rows(moved)
     return *pictures, *_views(model, [(source.image, box), (target.image, target.heads.boxes[0])], clicks), rows, PROMPT
 
 

@@ -25,7 +25,7 @@ from zoo.fitting.mirror import mirror_order
 from zoo.matching import grid, locate, sample
 from zoo.models.dife import Dife
 from zoo.models.named_points import MODES
-from zoo.registry import DEFAULT_MODEL, SHIPPED, from_pretrained
+from zoo.registry import DEFAULT_MODEL, shipped
 from zoo.shapes import ShapePrior
 
 MAX_EXAMPLES = 20  # labelled faces per species
@@ -48,7 +48,7 @@ def labelled_examples(sources: Iterable[Source], root: Path | None, crop_size: i
 
 def borrowed_examples(crops: Tensor) -> Examples:
     """For data without labels: the default model's points on those of `crops` that it is surest of."""
-    model = from_pretrained(SHIPPED / DEFAULT_MODEL, device="cpu")
+    model = shipped(DEFAULT_MODEL, torch.device("cpu"))
     with torch.no_grad():
         points, scores = model.locate(plain_views(crops, model.config.crop_size))
     surest = scores.mean(1).argsort(descending=True)[: 3 * MAX_EXAMPLES]

@@ -33,10 +33,8 @@ def run(model: Dife, views: Tensor) -> tuple[Tensor, Tensor]:
 
 def fit_detectors(model: Dife, examples: Examples, mirror: list[int], views: int) -> None:
     """Set the named points' looks and corrections in `model`, from about so many random `views` of `examples`."""
-    head, chosen = (
-        model.points,
-        torch.randperm(max(views // 2, len(examples.crops)))[: views // 2] % len(examples.crops),
-    )
+    head, count = model.points, len(examples.crops)
+    chosen = torch.randperm(max(views // 2, count))[: views // 2] % count
     pixels, targets = zip(
         *(examples.views(chosen, order, model.config.crop_size) for order in (None, mirror)), strict=True
     )
