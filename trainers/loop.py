@@ -32,6 +32,10 @@ class Method(nn.Module):
     """A model, the parts that only its training needs, and its data."""
 
     model: Any
+    step = 0  # the loop keeps it current
+
+    def optimizer(self, recipe: Recipe) -> torch.optim.Optimizer:
+        return Muon(self, recipe.learning_rate, recipe.weight_decay)
 
     def batch(self, rng: np.random.Generator) -> Any:
         """One step's data, on the device. With `rng` and torch's generator as its only state, resuming is exact."""
@@ -41,12 +45,15 @@ class Method(nn.Module):
         """Weighted scalar losses by name. The loop minimises their sum."""
         raise NotImplementedError
 
+    def stepped(self) -> None:
+        """Called once the weights have changed."""
+
     def picture(self) -> Image.Image:
         """What the model makes of a few samples, for TensorBoard."""
         raise NotImplementedError
 
-    def finish(self) -> Model:
-        """The model to save."""
+    def finish(self) -> Any:
+        """The model to save: it has `card` and `save_pretrained`."""
         return self.model
 
     def describe(self) -> dict[str, str]:
@@ -80,8 +87,10 @@ def train(
         torch.manual_seed(recipe.seed)
         method = make(recipe, data, accelerator.device)
         run.begin()
-    method.to(accelerator.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    replica, optimizer = accelerator.prepare(method, Muon(method, recipe.learning_rate, recipe.weight_decay))
+    for parameter in method.to(accelerator.device).train().parameters():
+        if parameter.ndim == 4:
+            parameter.data = parameter.data.contiguous(memory_format=torch.channels_last)
+    replica, optimizer = accelerator.prepare(method, method.optimizer(recipe))
     first = run.restore(accelerator)
     accelerator.init_trackers("tensorboard")
     steps = tqdm(
@@ -97,6 +106,7 @@ def train(
         torch.manual_seed(rng.integers(2**62))
         for group in optimizer.param_groups:
             group["lr"] = recipe.learning_rate * _schedule((step + 0.5) / recipe.steps)
+        method.step = step
         losses = replica(method.batch(rng))
         total = torch.stack(list(losses.values())).sum()
         if not total.isfinite():
@@ -104,6 +114,7 @@ def train(
         accelerator.backward(total)
         optimizer.step()
         optimizer.zero_grad()
+        method.stepped()
         done = step + 1
         if done % LOG_EVERY == 0:
             figures = {name: loss.item() for name, loss in losses.items()}

@@ -1,5 +1,6 @@
 """The training faces in memory: crops for the student, reduced features from the teacher."""
 
+from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
@@ -10,12 +11,14 @@ from torch import Tensor
 
 from trainers.boxes import BoxedPhotos
 from trainers.data import Photo
-from trainers.teachers.cache import FACE_SIZE
+from trainers.teachers.cache import Teacher
+from trainers.teachers.maps import SurfaceMaps
 from zoo.fitting.augment import context_crop
-from zoo.geometry import squares
 
 FEATURES = 128
 PCA_FACES = 60  # from each source
+
+FaceTeacher = Teacher | SurfaceMaps
 
 
 class TrainingFaces(NamedTuple):
@@ -25,16 +28,15 @@ class TrainingFaces(NamedTuple):
     odds: np.ndarray  # (N,), each face's chance to be drawn
 
 
-def load_faces(boxed: BoxedPhotos, crop_size: int) -> TrainingFaces:
+def load_faces(boxed: BoxedPhotos, teacher: FaceTeacher, crop_size: int) -> TrainingFaces:
     """Each species' mean feature is taken off, so that what is left compares across species; then PCA."""
 
     def cells(photo: Photo) -> Tensor:
-        return F.normalize(boxed.teacher.look(photo.image, squares(photo.box), FACE_SIZE).float(), dim=-1)
+        return F.normalize(teacher.face(photo.image, photo.box).float(), dim=-1)
 
     sources = boxed.recipe.sources
     samples = (torch.stack([cells(photo) for photo in islice(boxed(source), PCA_FACES)]) for source in sources)
-    scatter = torch.stack([sample.flatten(0, 2).T.cov() for sample in samples]).mean(0)
-    axes = torch.linalg.eigh(scatter).eigenvectors[:, -FEATURES:]
+    axes = principal_axes(samples, FEATURES)
     names = list(dict.fromkeys(source.species for source in sources))
     crops, reduced, kinds, odds = [], [], list[int](), []
     for source in sources:
@@ -45,9 +47,20 @@ def load_faces(boxed: BoxedPhotos, crop_size: int) -> TrainingFaces:
         kinds += [names.index(source.species)] * count
         odds += [source.weight / count] * count
     species, features = torch.tensor(kinds), torch.stack(reduced)
-    means = [features[species == kind].mean((0, 1, 2), dtype=torch.float32) for kind in range(len(names))]
-    for face, kind in zip(features, kinds, strict=True):
-        face.copy_(F.normalize(face - means[kind], dim=-1))
+    centre_by_species(features, species)
     return TrainingFaces(
         torch.from_numpy(np.stack(crops)), features.permute(0, 3, 1, 2), species, np.array(odds) / sum(odds)
     )
+
+
+def principal_axes(groups: Iterable[Tensor], count: int) -> Tensor:
+    """The directions (C, at most `count`) along which cells (N, H, W, C) vary most within their groups."""
+    scatter = torch.stack([group.flatten(0, 2).T.cov() for group in groups]).mean(0)
+    return torch.linalg.eigh(scatter).eigenvectors[:, -count:]
+
+
+def centre_by_species(features: Tensor, species: Tensor) -> None:
+    """Take each species' mean off `features` (N, H, W, C) and make them unit vectors, in place."""
+    means = [features[species == kind].mean((0, 1, 2), dtype=torch.float32) for kind in species.unique()]
+    for face, kind in zip(features, species.tolist(), strict=True):
+        face.copy_(F.normalize(face - means[kind], dim=-1))

@@ -1,21 +1,24 @@
 """The embedding's batches and losses."""
 
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from PIL import Image
+from PIL import Image, ImageOps
 from torch import Tensor, nn
 
 from trainers.boxes import BoxedPhotos
 from trainers.dife.atlas import Atlas
-from trainers.dife.faces import load_faces
+from trainers.dife.faces import FaceTeacher, load_faces
 from trainers.dife.matches import Taught, choose_queries, match
 from trainers.dife.naming import MAX_EXAMPLES, borrowed_examples, labelled_examples, name_points
 from trainers.dife.recipe import DifeRecipe
+from trainers.dife.synthesis import Generated, Synthesis
 from trainers.loop import Method, starting_model
+from trainers.teachers.maps import SurfaceMaps
 from zoo.drawing import contact_sheet, draw_points
 from zoo.fitting.augment import CONTEXT, Warp, occlude, plain_views, recolour
 from zoo.fitting.losses import in_view, matching_loss, weighted_mean
@@ -29,14 +32,21 @@ PARTNERS = (1, 2)  # each face is matched with the faces this far after it in th
 DEPARTURES = """
 After *Dense Interspecies Face Embedding* (Yang, Jeon, Nam and Kim, NeurIPS 2022), but:
 
-- DINOv2 stands in for DensePose-CSE, and is distilled through a linear head with a cosine loss.
-- There is no StyleGAN2 teacher, no domain converter and no latent space exploration. The matching loss is a
-  cross-entropy on pairs of real photos, at the teacher's matches, and on two warps of one photo.
 - The encoder is a small U-net with a coarser output, in place of the hourglass.
+"""
+DINOV2 = "- DINOv2 stands in for DensePose-CSE.\n"
+PHOTO_TERMS = """\
+- Three terms on real photos are added: the teacher, distilled through a linear head with a cosine loss; and a
+  cross-entropy of the matches between two warps of one photo, and between two photos at the teacher's matches.
+"""
+NO_GENERATORS = "- The paper's four terms on StyleGAN2's faces (K1, K2, M1 and M2) are off.\n"
+GENERATOR_TERMS = """\
+- The terms on StyleGAN2's faces use a fixed set of latents, and these weights: K1 {surface}, K2 {generator},
+  M1 {intra} and M2 {inter}. The objective of latent space exploration and the matching loss's softmax are inferred.
 """
 
 
-class Batch(NamedTuple):
+class Photos(NamedTuple):
     """N faces, then second views of the first T. Points are in the coordinates of the view that they lie in."""
 
     views: Tensor  # (N + T, S, S, 3)
@@ -58,11 +68,42 @@ class DifeMethod(Method):
         crop_size = self.model.config.crop_size
         # Read now, so that a mistake in the labels shows before the training rather than after it.
         self.examples = labelled_examples(recipe.naming, data, crop_size) if recipe.naming else None
-        self.faces = load_faces(BoxedPhotos(recipe, data, device), crop_size)
+        boxed = BoxedPhotos(recipe, data, device)
+        self.synthesis = recipe.synthesis and Synthesis(recipe.synthesis, self.model.config, recipe.seed, device)
+        teacher = self._teacher(boxed)
+        self.faces = load_faces(boxed, teacher, crop_size)
         self.parts = Atlas.learn(self.faces.features, self.faces.species).place(self.faces.features, self.faces.species)
         self.to_teacher = nn.Linear(self.model.config.encoder.up[-1], self.faces.features.shape[1])
+        self.to_teacher.requires_grad_(recipe.uses_photos)
+        if self.synthesis:
+            self.synthesis.consult(teacher)
 
-    def batch(self, rng: np.random.Generator) -> Batch:
+    def batch(self, rng: np.random.Generator) -> tuple[Photos | None, Generated | None]:
+        photos = self._photos(rng) if self.recipe.uses_photos else None
+        return photos, self.synthesis.batch(rng, self.step) if self.synthesis else None
+
+    def forward(self, batch: tuple[Photos | None, Generated | None]) -> dict[str, Tensor]:
+        photos, generated = batch
+        # One pass, so that both kinds of face share the normalisation's statistics.
+        embedding, features = self.model(torch.cat([part.views for part in batch if part]))
+        real = len(photos.views) if photos else 0
+        losses = self._photo_losses(photos, embedding[:real], features[:real]) if photos else {}
+        return losses | (self.synthesis(generated, embedding[real:]) if self.synthesis else {})
+
+    def stepped(self) -> None:
+        if self.synthesis:
+            self.synthesis.refresh(self.model.eval(), self.step + 1)
+            self.model.train()
+
+    def _teacher(self, boxed: BoxedPhotos) -> FaceTeacher:
+        if self.recipe.surface_maps is None:
+            return boxed.teacher
+        maps = SurfaceMaps(Path(self.recipe.surface_maps))
+        real = ((photo.image, photo.box) for source in self.recipe.sources for photo in boxed(source))
+        maps.require(chain(real, self.synthesis.photos() if self.synthesis else ()))
+        return maps
+
+    def _photos(self, rng: np.random.Generator) -> Photos:
         recipe, count = self.recipe, self.recipe.batch_size
         chosen, taught = self._draw(count, rng)
         queries = choose_queries(taught, recipe.queries)
@@ -77,7 +118,7 @@ class DifeMethod(Method):
             there, weights = match(queries, taught, taught.rolled(shift), recipe.use_atlas)
             matches.append(Warp(*(part[:count] for part in warp)).to_view(there.roll(-shift, 0)))
             trust.append(weights.roll(-shift, 0))
-        return Batch(
+        return Photos(
             views.permute(0, 2, 3, 1).contiguous(),
             warp.to_view(queries[shown]),
             sample(taught.features, queries)[shown],
@@ -85,10 +126,9 @@ class DifeMethod(Method):
             torch.stack(trust),
         )
 
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
+    def _photo_losses(self, batch: Photos, embedding: Tensor, features: Tensor) -> dict[str, Tensor]:
         count, weights = self.recipe.batch_size, self.recipe.losses
         twice = len(batch.views) - count
-        embedding, features = self.model(batch.views)
         first, second = embedding.split([count, twice])
         vectors, shown = F.normalize(sample(embedding, batch.queries)[:count], dim=-1), in_view(batch.queries)
         predicted = self.to_teacher(sample(features, batch.queries))
@@ -105,7 +145,7 @@ class DifeMethod(Method):
         }
 
     def picture(self) -> Image.Image:
-        """Points on the first face, moved to the others."""
+        """Points on the first face, moved to the others; and any pseudo-pairs."""
         chosen, taught = self._draw(12, np.random.default_rng(0))
         embedding, _ = self.model(plain_views(self.faces.crops[chosen], self.model.config.crop_size).to(self.device))
         vectors = F.normalize(sample(embedding[:1], choose_queries(taught, 12)[:1]), dim=-1)
@@ -113,7 +153,8 @@ class DifeMethod(Method):
         pictures = [Image.fromarray(crop).resize((216, 216)) for crop in self.faces.crops[chosen].numpy()]
         for picture, found in zip(pictures, points.cpu().numpy(), strict=True):
             draw_points(picture, (found / CONTEXT + 1) * 108 - 0.5, radius=3)
-        return contact_sheet(pictures, columns=6)
+        sheet = contact_sheet(pictures, columns=6)
+        return contact_sheet([sheet, ImageOps.pad(self.synthesis.picture(), sheet.size)], 1) if self.synthesis else sheet
 
     def finish(self) -> Dife:
         torch.manual_seed(self.recipe.seed)
@@ -136,11 +177,16 @@ class DifeMethod(Method):
             if self.examples
             else "model-labelled faces, from `dife-all`"
         )
+        recipe = self.recipe
+        teacher = "precomputed surface maps" if recipe.surface_maps else f"`{recipe.teacher}`"
         return {
             "What it does": DifeMethod.__doc__ or "",
-            "Supervision": f"{self.recipe.describe_boxes()} The teacher is `{self.recipe.teacher}`. "
+            "Supervision": f"{recipe.describe_boxes()} The teacher is {teacher}. "
             f"No labelled point trained the embedding. Its points were named afterwards from {naming}.",
-            "Departures from the paper": DEPARTURES,
+            "Departures from the paper": DEPARTURES
+            + DINOV2 * (recipe.surface_maps is None)
+            + PHOTO_TERMS * recipe.uses_photos
+            + (GENERATOR_TERMS.format(**dict(recipe.synthesis)) if recipe.synthesis else NO_GENERATORS),
         }
 
     def _draw(self, count: int, rng: np.random.Generator) -> tuple[Tensor, Taught]:

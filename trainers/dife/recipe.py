@@ -13,13 +13,37 @@ class LossWeights(Settings):
     matching: NonNegativeFloat = 1
 
 
+class SynthesisSettings(Settings):
+    """The terms on generated faces."""
+
+    generators: dict[str, str] = Field(min_length=1)  # each species' StyleGAN2: a folder or a g_ema file
+    layer: PositiveInt = 16  # the width in pixels of the generators' block that is distilled
+    latents: PositiveInt = 240  # values of z, each shown to every generator
+    batch_size: PositiveInt = 4  # values of z in a step
+    warm_up: PositiveInt = 150  # steps before the first pseudo-pairs
+    refresh: PositiveInt = 50  # steps between new pseudo-pairs
+    paired: PositiveInt = 16  # values of z that have pseudo-pairs at one time
+    search_steps: PositiveInt = 30
+    surface: NonNegativeFloat = 1  # the weights of the paper's K1, K2, M1 and M2
+    generator: NonNegativeFloat = 1
+    intra: NonNegativeFloat = 1
+    inter: NonNegativeFloat = 1
+
+
 class DifeRecipe(Recipe):
     ABOUT_DATA: ClassVar[tuple[str, ...]] = (*Recipe.ABOUT_DATA, "naming")
 
     model: DifeConfig = DifeConfig()
     naming: tuple[Source, ...] = ()  # labelled faces that name the points once the embedding is trained
-    losses: LossWeights = LossWeights()
+    losses: LossWeights = LossWeights()  # on real photos
+    synthesis: SynthesisSettings | None = None
+    surface_maps: str | None = None  # a folder of precomputed maps, which then stand in for the teacher
     queries: PositiveInt = 64  # points matched for each face in a step
     second_views: float = Field(0.15, gt=0, le=1)  # the share of a batch's faces that are shown twice
     shape_change: float = Field(1, ge=0, le=1.5)  # how far the views stretch and bend the faces
     use_atlas: bool = True  # otherwise matches are sought near the same place in the other face's box
+
+    @property
+    def uses_photos(self) -> bool:
+        """Whether real photos train the embedding. They always serve to name its points."""
+        return self.synthesis is None or any(weight for _, weight in self.losses)

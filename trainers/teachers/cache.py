@@ -12,7 +12,7 @@ from torch import Tensor
 
 from zoo.backbones.dinov2 import Dinov2
 from zoo.files import atomic
-from zoo.geometry import crop
+from zoo.geometry import crop, squares
 
 FACE_SIZE = 224  # pixels across a head, as the teacher sees it
 
@@ -30,6 +30,10 @@ class Teacher:
     @cached_property
     def backbone(self) -> Dinov2:
         return Dinov2(self.name, self.device)
+
+    def face(self, image: Image.Image, box: np.ndarray) -> Tensor:
+        """float16 features (rows, columns, C) of the square around a head's `box`."""
+        return self.look(image, squares(box), FACE_SIZE)
 
     def look(self, image: Image.Image, box: np.ndarray, size: int | tuple[int, int]) -> Tensor:
         """float16 features (rows, columns, C) of `box` in `image`, seen at `size` pixels."""

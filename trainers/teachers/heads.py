@@ -19,7 +19,7 @@ MIN_MATCH = 0.24  # mean cosine with the template; below it the box is mostly a 
 class HeadTemplate:
     def __init__(self, teacher: Teacher, examples: list[tuple[Image.Image, np.ndarray]]) -> None:
         self.teacher = teacher
-        features = [teacher.look(image, squares(box), FACE_SIZE) for image, box in examples]
+        features = [teacher.face(image, box) for image, box in examples]
         self.template = _centred(torch.stack(features).sum(0, dtype=torch.float32))
 
     def find(self, image: Image.Image) -> np.ndarray:

@@ -1,0 +1,146 @@
+"""The paper's own four terms, on generated faces: distillation from both teachers, and matching on pseudo-pairs."""
+
+from collections.abc import Callable, Iterator
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from torch import Tensor, nn
+
+from trainers.dife.exploration import Domain
+from trainers.dife.faces import FaceTeacher, centre_by_species, principal_axes
+from trainers.dife.recipe import SynthesisSettings
+from zoo.drawing import contact_sheet
+from zoo.errors import InputError
+from zoo.fitting.augment import Warp, recolour
+from zoo.fitting.losses import in_view, weighted_mean
+from zoo.matching import SHARPNESS, grid, sample, similarity
+from zoo.models.dife import DifeConfig
+
+QUERIES = 96  # points of each face at which the losses are taken
+
+
+class Generated(NamedTuple):
+    """N latents in each of D domains; after the warm-up, then a pair from its own domain and one from another."""
+
+    views: Tensor  # (D·N or 3·D·N, S, S, 3)
+    queries: Tensor  # (D·N, Q, 2), the same in a face and in its pairs
+    surfaces: Tensor  # (D·N, Q, C), from the shared teacher
+    features: list[Tensor]  # D × (N, Q, the generator's channels)
+
+
+def semantic_matching_loss(source: Tensor, target: Tensor, points: Tensor) -> Tensor:
+    """How far `points` (N, Q, 2) of `source` (N, C, H, W) are expected to land from the same points of `target`."""
+    vectors = F.normalize(sample(source.detach(), points), dim=-1)
+    odds = similarity(SHARPNESS * vectors, target).flatten(2).float().softmax(-1)
+    expected = (odds[..., None] * grid(target.shape[-1], target.device)).sum(2)
+    return weighted_mean((expected - points).norm(dim=-1), in_view(points))
+
+
+def converter(inputs: int, outputs: int) -> nn.Module:
+    """From the shared embedding to one generator's features."""
+    return nn.Sequential(
+        *(nn.Conv2d(inputs, 64, 3, padding=1), nn.GroupNorm(16, 64), nn.ReLU()),
+        *(nn.Conv2d(64, 64, 3, padding=1), nn.GroupNorm(16, 64), nn.ReLU()),
+        nn.Conv2d(64, outputs, 1),
+    )
+
+
+class Synthesis(nn.Module):
+    paired: Tensor  # (P,), the latents that have pseudo-pairs now
+    pairs: Tensor  # uint8 (D, D, P, S, S, 3): from the first domain's face, by the second's generator
+
+    def __init__(self, settings: SynthesisSettings, model: DifeConfig, seed: int, device: torch.device) -> None:
+        super().__init__()
+        self.settings, self.size, self.channels, self.device = settings, model.crop_size, model.channels, device
+        self.domains = [Domain.load(Path(path), settings.layer, device) for path in settings.generators.values()]
+        if len(sizes := {domain.generator.latent for domain in self.domains}) > 1:
+            raise InputError(f"the generators must share one z, but their latents have {sorted(sizes)} numbers")
+        z = torch.randn(settings.latents, sizes.pop(), generator=torch.Generator().manual_seed(seed))
+        self.w = [domain.latents(z) for domain in self.domains]
+        self.faces = torch.from_numpy(
+            np.stack([domain.pictures(w, self.size) for domain, w in zip(self.domains, self.w, strict=True)])
+        )
+        self.converters = nn.ModuleList(
+            converter(model.channels, domain.generator.channels(settings.layer)) for domain in self.domains
+        )
+        count = min(settings.paired, settings.latents)
+        self.register_buffer("paired", torch.arange(count))
+        self.register_buffer("pairs", self.faces[None, :, :count].repeat(len(self.domains), 1, 1, 1, 1, 1))
+
+    def photos(self) -> Iterator[tuple[Image.Image, np.ndarray]]:
+        """Each generated face, with its box."""
+        for face in self.faces.flatten(0, 1).numpy():
+            yield Image.fromarray(face), np.array([0, 0, self.size, self.size]) - 0.5
+
+    def consult(self, teacher: FaceTeacher) -> None:
+        """Take the shared teacher's maps of the generated faces, reduced to the embedding's channels."""
+        cells = torch.stack([F.normalize(teacher.face(*photo).float(), dim=-1).half() for photo in self.photos()])
+        axes = principal_axes((group[:60].float() for group in cells.chunk(len(self.domains))), self.channels)
+        surfaces = torch.stack([face.float() @ axes for face in cells])
+        centre_by_species(surfaces, torch.arange(len(cells)) // self.settings.latents)
+        surfaces = F.pad(surfaces, (0, self.channels - surfaces.shape[-1]))
+        self.surfaces = surfaces.permute(0, 3, 1, 2).unflatten(0, self.faces.shape[:2])
+
+    def is_pairing(self, step: int) -> bool:
+        return step >= self.settings.warm_up and self.settings.intra + self.settings.inter > 0
+
+    @torch.no_grad()
+    def refresh(self, model: Callable[[Tensor], tuple[Tensor, Tensor]], step: int) -> None:
+        """When they are due, make new pseudo-pairs from every domain to every domain."""
+        if not self.is_pairing(step) or (step - self.settings.warm_up) % self.settings.refresh:
+            return
+        self.paired.copy_((self.paired + len(self.paired)) % self.settings.latents)
+        embeddings = [model(faces[self.paired.cpu()].to(self.device))[0] for faces in self.faces]
+        for source, target in product(range(len(self.domains)), repeat=2):
+            domain, geometry = self.domains[target], self.converters[target](embeddings[source])
+            w = domain.explore(self.w[target][self.paired], geometry, self.settings.search_steps)
+            self.pairs[source, target] = torch.from_numpy(domain.pictures(w, self.size))
+
+    def batch(self, rng: np.random.Generator, step: int) -> Generated:
+        domains, count = len(self.domains), self.settings.batch_size
+        slots = torch.from_numpy(rng.integers(len(self.paired), size=count))
+        pairing = self.is_pairing(step)
+        chosen = self.paired.cpu()[slots] if pairing else torch.randint(self.settings.latents, (count,))
+        groups, own = [self.faces[:, chosen].to(self.device)], torch.arange(domains)[:, None]
+        if pairing:
+            other = (own + torch.randint(1, max(2, domains), (domains, count))) % domains
+            groups += [self.pairs[own, own, slots], self.pairs[own, other, slots]]
+        warp = Warp.random(domains * count, 0.6, rng.random() < 0.5, self.device)
+        views = recolour(torch.cat([warp.render(group.flatten(0, 1), 1, self.size) for group in groups]))
+        queries = 2 * torch.rand(domains, count, QUERIES, 2, device=self.device) - 1
+        return Generated(
+            views.permute(0, 2, 3, 1).contiguous(),
+            warp.to_view(queries.flatten(0, 1)),
+            sample(self.surfaces[:, chosen].flatten(0, 1).to(self.device), queries.flatten(0, 1)),
+            [sample(d.features(w[chosen]), q) for d, w, q in zip(self.domains, self.w, queries, strict=True)],
+        )
+
+    def forward(self, batch: Generated, embedding: Tensor) -> dict[str, Tensor]:
+        """`embedding` is that of `batch.views`. The converters learn from their own generator's features alone."""
+        weights, shown, domains = self.settings, in_view(batch.queries), len(self.domains)
+        faces, *pairs = embedding.split(len(batch.queries))
+        errors = [
+            (sample(convert(maps).float(), points) - wanted).norm(dim=-1) / wanted.shape[-1] ** 0.5
+            for convert, maps, points, wanted in zip(
+                self.converters, faces.chunk(domains), batch.queries.chunk(domains), batch.features, strict=True
+            )
+        ]
+        surface = (sample(faces, batch.queries) - batch.surfaces).norm(dim=-1)
+        losses = {
+            "surface": weights.surface * weighted_mean(surface, shown),
+            "generator": weights.generator * weighted_mean(torch.cat(errors), shown),
+        }
+        for name, weight, pair in zip(("intra", "inter"), (weights.intra, weights.inter), pairs, strict=False):
+            losses[name] = weight * semantic_matching_loss(faces, pair, batch.queries)
+        return losses
+
+    def picture(self) -> Image.Image:
+        """In each row, for every domain: a face, then its pseudo-pair from each generator."""
+        shown = self.paired.cpu()[:4]
+        rows = torch.cat([self.faces[:, None, shown], self.pairs[:, :, : len(shown)].cpu()], 1).movedim(2, 0)
+        return contact_sheet([Image.fromarray(face) for face in rows.flatten(0, 2).numpy()], rows[0, ..., 0, 0, 0].numel())

@@ -1,0 +1,1 @@
+"""Small StyleGAN2 generators, which teach DIFE's generator terms."""

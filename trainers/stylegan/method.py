@@ -1,0 +1,101 @@
+"""Adversarial training. Both networks step at once, each on its own loss."""
+
+from copy import deepcopy
+from pathlib import Path
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from pydantic import Field, NonNegativeFloat, PositiveInt
+from torch import Tensor
+
+from trainers.boxes import BoxedPhotos
+from trainers.loop import Method
+from trainers.recipe import Recipe
+from trainers.stylegan.discriminator import Discriminator, augment
+from trainers.teachers.stylegan import Generator
+from zoo.drawing import contact_sheet
+from zoo.geometry import crop, squares
+
+PENALTY_EVERY = 8  # steps; the penalty needs a second derivative, and changes slowly
+AVERAGED_SHARE = 0.04  # of the steps so far, over which the saved generator is averaged
+
+DEPARTURES = """
+After *Analyzing and Improving the Image Quality of StyleGAN* (Karras et al. 2020), but far smaller, with a lighter
+discriminator, differentiable augmentation, simultaneous updates, and no style mixing or path length penalty.
+"""
+
+
+class StyleGanRecipe(Recipe):
+    widths: tuple[PositiveInt, ...] = Field((128, 128, 64, 32, 16), min_length=2)  # at 4 pixels, 8, 16 and so on
+    latent: PositiveInt = 64
+    mapping_layers: PositiveInt = 2
+    penalty: NonNegativeFloat = 0.1  # R1's gamma
+
+
+class StyleGanMethod(Method):
+    """A StyleGAN2 generator of one species' faces."""
+
+    model: Generator
+
+    def __init__(self, recipe: StyleGanRecipe, data: Path | None, device: torch.device) -> None:
+        super().__init__()
+        self.recipe, self.device = recipe, device
+        if recipe.start_from:
+            self.generator = Generator.load(Path(recipe.start_from))
+        else:
+            self.generator = Generator(recipe.widths, recipe.latent, recipe.mapping_layers)
+        self.model = deepcopy(self.generator).requires_grad_(False)
+        self.discriminator = Discriminator(self.generator.widths)
+        # With its mapping kept, a fine-tuned generator gives the same z the same pose as its parent.
+        self.generator.style.requires_grad_(recipe.start_from is None)
+        boxed = BoxedPhotos(recipe, data, device)
+        crops = [
+            crop(photo.image, squares(photo.box), self.generator.size)
+            for source in recipe.sources
+            for photo in boxed(source)
+        ]
+        self.crops = torch.from_numpy(np.stack(crops))
+
+    def optimizer(self, recipe: Recipe) -> torch.optim.Optimizer:
+        trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        return torch.optim.Adam(trained, recipe.learning_rate, betas=(0.0, 0.99), fused=True)
+
+    def batch(self, rng: np.random.Generator) -> Tensor:
+        images = self.crops[rng.integers(len(self.crops), size=self.recipe.batch_size)].to(self.device) / 127.5 - 1
+        images[::2] = images[::2].flip(2)
+        return images.permute(0, 3, 1, 2)
+
+    def forward(self, batch: Tensor) -> dict[str, Tensor]:
+        z = torch.randn(len(batch), self.generator.latent, device=self.device)
+        fakes = augment(self.generator(self.generator.map(z), fresh_noise=True).images)
+        shown, reals = fakes.detach().requires_grad_(), augment(batch).requires_grad_(self.step % PENALTY_EVERY == 0)
+        on_fakes, on_reals = self.discriminator(shown), self.discriminator(reals)
+        fooling = F.softplus(-on_fakes).mean()
+        (advice,) = torch.autograd.grad(fooling, shown, retain_graph=True)
+        losses = {
+            "discriminator": (F.softplus(on_fakes) + F.softplus(-on_reals)).mean(),
+            # The value of `fooling`, with its gradient reaching the generator alone.
+            "generator": fooling.detach() + ((fakes - fakes.detach()) * advice).sum(),
+        }
+        if reals.requires_grad:
+            (slopes,) = torch.autograd.grad(on_reals.sum(), reals, create_graph=True)
+            losses["penalty"] = PENALTY_EVERY * self.recipe.penalty / 2 * slopes.square().sum() / len(reals)
+        return losses
+
+    @torch.no_grad()
+    def stepped(self) -> None:
+        for averaged, current in zip(self.model.parameters(), self.generator.parameters(), strict=True):
+            averaged.lerp_(current, 1 / (1 + AVERAGED_SHARE * self.step))
+
+    def picture(self) -> Image.Image:
+        z = torch.randn(32, self.model.latent, generator=torch.Generator().manual_seed(0)).to(self.device)
+        return contact_sheet([Image.fromarray(face) for face in self.model(self.model.map(z)).pixels()], columns=8)
+
+    def describe(self) -> dict[str, str]:
+        return {
+            "What it does": StyleGanMethod.__doc__ or "",
+            "Supervision": self.recipe.describe_boxes(),
+            "Departures from the paper": DEPARTURES,
+        }
