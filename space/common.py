@@ -90,7 +90,7 @@ class Preview(NamedTuple):
 
     def draw(self, faces: zoo.Faces) -> Image.Image:
         boxes = self.from_photo(faces.boxes.reshape(-1, 2, 2)).reshape(-1, 4)
-        return draw_faces(self.image, boxes, self.from_photo(faces.points), faces.scores)
+        return draw_faces(self.image, boxes, self.from_photo(faces.points), faces.scores, faces.angles)
 
 
 def point_rows(faces: zoo.Faces) -> list[list[Any]]:

@@ -2,20 +2,30 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from trainers.data import Photo, photos
 from trainers.recipe import Recipe, Source
 from trainers.teachers.cache import Teacher
 from trainers.teachers.heads import HeadTemplate
 from zoo.errors import InputError
+from zoo.fitting.augment import context_crop
 from zoo.formats.imagefolder import Labels
 from zoo.search import find_heads
 
 TEMPLATE_FACES = 60  # from each source with boxes
+
+
+class Crops(NamedTuple):
+    crops: Tensor  # uint8 (N, S, S, 3), with context
+    odds: np.ndarray  # (N,), each face's chance to be drawn
+    names: list[str]  # of their files
+    boxes: list[np.ndarray]  # in those
 
 
 class BoxedPhotos:
@@ -28,12 +38,25 @@ class BoxedPhotos:
         for photo in photos(source, self.root):
             for box in [photo.box] if photo.labels.box else self._make(photo, source):
                 count += 1
-                yield Photo(photo.image, Labels(box=box.tolist()))
+                yield photo._replace(labels=Labels(box=box.tolist()))
         if count < 2:
             raise InputError(
                 f"{source.path}: found {count} heads, too few to train on. Add photos, give boxes in a "
                 'metadata.jsonl, or set unboxed = "whole" for this source if its images are cropped to the head'
             )
+
+    def crops(self, crop_size: int, least: int) -> Crops:
+        """Every source's heads, of which there must be `least`."""
+        crops, odds, names, boxes = list[np.ndarray](), list[float](), list[str](), list[np.ndarray]()
+        for source in self.recipe.sources:
+            for photo in self(source):
+                crops.append(context_crop(photo.image, photo.box, crop_size))
+                names.append(PurePath(photo.name).name)
+                boxes.append(photo.box)
+            odds += [source.weight / (len(crops) - len(odds))] * (len(crops) - len(odds))
+        if len(crops) < least:
+            raise InputError(f"{len(crops)} images are too few for this method; give at least {least}, or better 500")
+        return Crops(torch.from_numpy(np.stack(crops)), np.array(odds) / sum(odds), names, boxes)
 
     def _make(self, photo: Photo, source: Source) -> np.ndarray:
         if source.unboxed == "whole":

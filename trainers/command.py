@@ -3,7 +3,7 @@
 import argparse
 import sys
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,8 @@ from trainers.loop import Method, R, train
 from zoo.errors import InputError
 
 
-def main(name: str, recipe_class: type[R], make: Callable[[R, Path | None, torch.device], Method], recipe: str) -> None:
-    """Run the trainer `name`, whose default recipe is `recipe`."""
+def main(name: str, recipe_class: type[R], make: Callable[[R, Path | None, torch.device], Method], recipe: str, flags: tuple[str, ...] = ()) -> None:
+    """Run the trainer `name`, whose default recipe is `recipe`. The keys in `flags` get options of their own."""
     parser = argparse.ArgumentParser(prog=f"accelerate launch -m trainers.{name}", description=make.__doc__)
     parser.add_argument("--recipe", default=recipe, help="a shipped recipe or a TOML file (default: %(default)s)")
     parser.add_argument(
@@ -27,10 +27,11 @@ def main(name: str, recipe_class: type[R], make: Callable[[R, Path | None, torch
     parser.add_argument("--out", type=Path, required=True, help="the run's folder; the same command resumes it")
     parser.add_argument("--set", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="change the recipe")
     parser.add_argument("--save-every", type=int, default=500, metavar="STEPS", help="default: %(default)s")
+    for key in flags:
+        parser.add_argument(f"--{key}", dest="set", action="append", type=f"{key}={{}}".format, metavar="VALUE", help=f"--set {key}=VALUE")
     args = parser.parse_args()
     try:
-        changes = {key: _value(text) for key, _, text in (item.partition("=") for item in args.set)}
-        chosen, root = recipe_class.read(args.recipe, name, changes), Path(args.data[0])
+        chosen, root = recipe_class.read(args.recipe, name, parse_changes(args.set)), Path(args.data[0])
         own = len(args.data) > 1 or not any((root / source.path).is_dir() for source in chosen.sources)
         if own:
             chosen = chosen.on([_source(item) for item in args.data])
@@ -38,6 +39,11 @@ def main(name: str, recipe_class: type[R], make: Callable[[R, Path | None, torch
     except InputError as error:
         sys.exit(f"error: {error}")
     PartialState().print(f"The model is in {folder}")
+
+
+def parse_changes(items: Iterable[str]) -> dict[str, Any]:
+    """From KEY=VALUE, where a value is TOML or else plain text."""
+    return {key: _value(text) for key, _, text in (item.partition("=") for item in items)}
 
 
 def _value(text: str) -> Any:

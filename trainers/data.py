@@ -22,6 +22,7 @@ from zoo.images import find_images, load_image
 class Photo(NamedTuple):
     image: Image.Image
     labels: Labels
+    name: str  # of its file
 
     @property
     def box(self) -> np.ndarray:
@@ -50,7 +51,7 @@ def photos(source: Source, root: Path | None) -> Iterator[Photo]:
     """Each row's upright image and labels. A file that cannot be read is reported and skipped."""
     for row in tqdm(open_dataset(source, root), desc=source.path, unit="image", leave=False, mininterval=1):
         try:
-            yield Photo(_image(row["image"]), Labels.model_validate(row))
+            yield Photo(_image(row["image"]), Labels.model_validate(row), row["image"]["path"] or "")
         except ValidationError as error:
             raise InputError(f"{source.path}, {row['image']['path']}: {explain(error)}") from None
         except InputError as error:

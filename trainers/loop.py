@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import torch
-from accelerate import Accelerator, PartialState
+from accelerate import Accelerator, DistributedDataParallelKwargs, PartialState
 from accelerate.utils import parse_flag_from_env
 from PIL import Image
 from torch import Tensor, nn
@@ -19,6 +19,7 @@ from trainers.recipe import Recipe
 from zoo.errors import InputError
 from zoo.hardware import fast_dtype
 from zoo.models.base import Model
+from zoo.models.embedding import EmbeddingConfig, EmbeddingModel
 from zoo.models.stored import ModelConfig
 from zoo.registry import build, from_pretrained
 
@@ -71,6 +72,19 @@ def starting_model(recipe: Recipe, config: ModelConfig) -> Model:
     return model
 
 
+def starting_network(recipe: Recipe, config: EmbeddingConfig) -> Any:
+    """A new model from `config`, with the sizes and weights of the network of `recipe.start_from`, if any."""
+    if recipe.start_from is None:
+        return build(config)
+    source = from_pretrained(recipe.start_from, device="cpu")
+    if not isinstance(source, EmbeddingModel):
+        raise InputError(f"start_from: {recipe.start_from} is a {source.config.method} model, which has no embedding")
+    sizes = {key: getattr(source.config, key) for key in ("encoder", "channels", "crop_size")}
+    model = cast(EmbeddingModel, build(config.model_copy(update=sizes)))
+    model.adopt(source)
+    return model
+
+
 def train(
     make: Callable[[R, Path | None, torch.device], Method],
     recipe: R,
@@ -81,7 +95,8 @@ def train(
     """Train, or resume, the run in `out`, and return the folder of its model."""
     state = PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU"))  # unlike Accelerator, it ignores the flag
     precision = "bf16" if fast_dtype(state.device) == torch.bfloat16 else "no"
-    accelerator = Accelerator(mixed_precision=precision, log_with="tensorboard", project_dir=out)
+    stages = DistributedDataParallelKwargs(find_unused_parameters=True)  # a stage may train only some parts
+    accelerator = Accelerator(mixed_precision=precision, log_with="tensorboard", project_dir=out, kwargs_handlers=[stages])
     with accelerator.main_process_first():  # the others find the run's folder and the teacher's features ready
         run = Run(out, recipe)
         torch.manual_seed(recipe.seed)
@@ -105,7 +120,7 @@ def train(
         rng = np.random.default_rng([recipe.seed, step, accelerator.process_index])
         torch.manual_seed(rng.integers(2**62))
         for group in optimizer.param_groups:
-            group["lr"] = recipe.learning_rate * _schedule((step + 0.5) / recipe.steps)
+            group["lr"] = recipe.learning_rate * group.get("rate", 1) * _schedule((step + 0.5) / recipe.steps)
         method.step = step
         losses = replica(method.batch(rng))
         total = torch.stack(list(losses.values())).sum()
@@ -114,6 +129,7 @@ def train(
         accelerator.backward(total)
         optimizer.step()
         optimizer.zero_grad()
+        torch.manual_seed(recipe.seed + step)  # alike in every process
         method.stepped()
         done = step + 1
         if done % LOG_EVERY == 0:

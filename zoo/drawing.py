@@ -5,9 +5,11 @@ import colorsys
 import numpy as np
 from PIL import Image, ImageDraw
 
-from zoo.geometry import sides
+from zoo.geometry import centres, sides
+from zoo.rotations import to_matrices
 
 DOUBTFUL = 0.3  # points that score less are drawn as rings
+AXES = ("#e5383b", "#2dc653", "#1e6bff")
 
 
 def colour(index: int) -> tuple[int, int, int]:
@@ -16,13 +18,25 @@ def colour(index: int) -> tuple[int, int, int]:
     return red, green, blue
 
 
-def draw_faces(image: Image.Image, boxes: np.ndarray, points: np.ndarray, scores: np.ndarray) -> Image.Image:
-    """A copy of `image` with `boxes` (N, 4) and `points` (N, K, 2) with `scores` (N, K)."""
+def draw_faces(image: Image.Image, boxes: np.ndarray, points: np.ndarray, scores: np.ndarray, angles: np.ndarray | None) -> Image.Image:
+    """A copy of `image` with `boxes` (N, 4) and `points` (N, K, 2) with `scores` (N, K), and `angles` (N, 3)."""
     picture = image.copy()
     for box, side, face, face_scores in zip(boxes, sides(boxes), points, scores, strict=True):
         ImageDraw.Draw(picture).rectangle(box.tolist(), outline="white", width=max(1, round(side / 150)))
         draw_points(picture, face, max(2.0, side / 55), face_scores)
+    for box, turn in zip(boxes, () if angles is None else angles, strict=False):
+        draw_axes(picture, box, turn)
     return picture
+
+
+def draw_axes(picture: Image.Image, box: np.ndarray, angles: np.ndarray) -> None:
+    """On `picture` itself, from the centre of `box` (4,): red to the subject's left, green up, blue along the gaze."""
+    pen, side, start = ImageDraw.Draw(picture), sides(box), centres(box) + 0.5
+    tips = to_matrices(angles).T * [[0.35], [-0.35], [-0.55]] * side
+    for axis in np.argsort(-tips[:, 2]) if np.isfinite(angles).all() else ():
+        for fill, width in (("white", side / 60 + 3), (AXES[axis], side / 60 + 1)):
+            pen.line([*start, *(start + tips[axis, :2])], fill, round(width))
+        pen.circle((start + tips[axis, :2]).tolist(), side / 50 + 1.5, AXES[axis], "white")
 
 
 def draw_points(picture: Image.Image, points: np.ndarray, radius: float, scores: np.ndarray | None = None) -> None:
@@ -43,6 +57,14 @@ def contact_sheet(pictures: list[Image.Image], columns: int) -> Image.Image:
     for index, picture in enumerate(pictures):
         sheet.paste(picture, (index % columns * width, index // columns * height))
     return sheet
+
+
+def point_sheet(crops: np.ndarray, points: np.ndarray, side: int = 216) -> Image.Image:
+    """`crops` (N, S, S, 3) in rows of six, with their `points` (N, K, 2), which run from -1 to 1 across them."""
+    pictures = [Image.fromarray(crop).resize((side, side)) for crop in crops]
+    for picture, found in zip(pictures, points, strict=True):
+        draw_points(picture, (found + 1) * side / 2 - 0.5, radius=3)
+    return contact_sheet(pictures, columns=6)
 
 
 def part_colours(parts: np.ndarray) -> np.ndarray:

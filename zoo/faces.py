@@ -10,6 +10,7 @@ from PIL import Image
 from zoo.drawing import draw_faces
 from zoo.errors import InputError
 from zoo.images import ImageInput, load_image
+from zoo.rotations import to_matrices
 
 MAX_COORDINATE = 1e7
 
@@ -40,6 +41,11 @@ class Faces:
         self.angles = None if angles is None else as_array(angles, "angles", count, 3)
         self.box_scores = as_array(np.ones(count) if box_scores is None else box_scores, "box_scores", count)
 
+    @property
+    def rotations(self) -> np.ndarray | None:
+        """The angles as matrices (N, 3, 3), from a head's axes to the camera's."""
+        return None if self.angles is None else to_matrices(self.angles)
+
     def __len__(self) -> int:
         return len(self.boxes)
 
@@ -53,8 +59,13 @@ class Faces:
         return f"Faces({len(self)} × {self.names})"
 
     def draw(self, image: ImageInput) -> Image.Image:
-        """A copy of `image` with the boxes and points on it."""
-        return draw_faces(load_image(image), self.boxes, self.points, self.scores)
+        """A copy of `image` with the boxes, points and any head axes on it."""
+        return draw_faces(load_image(image), self.boxes, self.points, self.scores, self.angles)
+
+
+def numbered(count: int) -> list[str]:
+    """Names for points that have none."""
+    return [f"p{index}" for index in range(count)]
 
 
 def as_array(values: ArrayLike, what: str, *shape: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Finding points in maps of features. Points are (x, y) in crop coordinates, from -1 to 1."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 SHARPNESS = 20.0  # logits per unit of cosine similarity
@@ -54,6 +55,20 @@ def peaks(logits: Tensor, radius: int = 1, guided: Tensor | None = None) -> tupl
     window = flat.gather(2, (y * size + x).masked_fill(outside, 0)).masked_fill(outside, -torch.inf)
     cells = (window.softmax(-1)[..., None] * torch.stack([x, y], -1)).sum(2)
     return (2 * cells + 1) / size - 1, window.logsumexp(-1)
+
+
+def maxima(maps: Tensor, count: int, least: float, radius: int = 1) -> Tensor:
+    """The `count` highest local maxima of positive `maps` (N, H, H) → (N, count, 2), NaN below `least`."""
+    size, padded = maps.shape[-1], F.pad(maps.float(), [1] * 4).flatten(1)
+    tops = maps * (maps == F.max_pool2d(maps[:, None], 2 * radius + 1, 1, radius)[:, 0])
+    heights, cells = F.pad(tops.flatten(1), (0, count)).topk(count)
+    x, y = cells % size, (cells // size).clamp(max=size - 1)
+    centre, shifts = (y + 1) * (size + 2) + x + 1, []
+    for stride in (1, size + 2):  # the top of a Gaussian through each maximum and its two neighbours
+        before, here, after = (padded.gather(1, centre + step).clamp(min=1e-4).log() for step in (-stride, 0, stride))
+        shifts.append(((after - before) / (4 * here - 2 * before - 2 * after + 1e-6)).clamp(-0.5, 0.5))
+    points = (2 * torch.stack([x + shifts[0], y + shifts[1]], -1) + 1) / size - 1
+    return points.masked_fill(heights[..., None] < least, torch.nan)
 
 
 def locate(logits: Tensor, guided: Tensor | None = None) -> tuple[Tensor, Tensor]:

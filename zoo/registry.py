@@ -16,6 +16,9 @@ from zoo.hardware import choose_device
 from zoo.models.base import Model
 from zoo.models.dife import Dife, DifeConfig
 from zoo.models.finder import Finder, FinderConfig
+from zoo.models.headpose import HeadPose, HeadPoseConfig
+from zoo.models.selftrain import SelfTrain, SelfTrainConfig
+from zoo.models.sgll import Sgll, SgllConfig
 from zoo.models.stored import CARD, CONFIG, FORMAT_VERSION, WEIGHTS, ModelConfig
 
 SHIPPED = Path(__file__).parent / "weights"
@@ -23,6 +26,9 @@ DEFAULT_MODEL = "dife-all"
 METHODS: dict[str, tuple[type[Model], type[ModelConfig]]] = {
     "dife": (Dife, DifeConfig),
     "finder": (Finder, FinderConfig),
+    "headpose": (HeadPose, HeadPoseConfig),
+    "selftrain": (SelfTrain, SelfTrainConfig),
+    "sgll": (Sgll, SgllConfig),
 }
 
 

@@ -19,7 +19,7 @@ from trainers.dife.recipe import DifeRecipe
 from trainers.dife.synthesis import Generated, Synthesis
 from trainers.loop import Method, starting_model
 from trainers.teachers.maps import SurfaceMaps
-from zoo.drawing import contact_sheet, draw_points
+from zoo.drawing import contact_sheet, point_sheet
 from zoo.fitting.augment import CONTEXT, Warp, occlude, plain_views, recolour
 from zoo.fitting.losses import in_view, matching_loss, weighted_mean
 from zoo.hardware import fast_dtype
@@ -150,10 +150,7 @@ class DifeMethod(Method):
         embedding, _ = self.model(plain_views(self.faces.crops[chosen], self.model.config.crop_size).to(self.device))
         vectors = F.normalize(sample(embedding[:1], choose_queries(taught, 12)[:1]), dim=-1)
         points, _ = locate(SHARPNESS * similarity(vectors, embedding))
-        pictures = [Image.fromarray(crop).resize((216, 216)) for crop in self.faces.crops[chosen].numpy()]
-        for picture, found in zip(pictures, points.cpu().numpy(), strict=True):
-            draw_points(picture, (found / CONTEXT + 1) * 108 - 0.5, radius=3)
-        sheet = contact_sheet(pictures, columns=6)
+        sheet = point_sheet(self.faces.crops[chosen].numpy(), points.cpu().numpy() / CONTEXT)
         return contact_sheet([sheet, ImageOps.pad(self.synthesis.picture(), sheet.size)], 1) if self.synthesis else sheet
 
     def finish(self) -> Dife:

@@ -38,7 +38,7 @@ def labelled_examples(sources: Iterable[Source], root: Path | None, crop_size: i
     """At most `MAX_EXAMPLES` faces of each species, with the points in their `anchors`."""
     chosen, counts = [], Counter[str]()
     for source in sources:
-        for image, labels in islice(photos(source, root), MAX_EXAMPLES - counts[source.species]):
+        for image, labels, _ in islice(photos(source, root), MAX_EXAMPLES - counts[source.species]):
             if not (labels.box and labels.names):
                 raise InputError(f"{source.path}: each naming face needs a box and anchors in metadata.jsonl")
             counts[source.species] += 1

@@ -1,6 +1,7 @@
 """Adversarial training. Both networks step at once, each on its own loss."""
 
 from copy import deepcopy
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from PIL import Image
 from pydantic import Field, NonNegativeFloat, PositiveInt
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from trainers.boxes import BoxedPhotos
@@ -16,9 +18,13 @@ from trainers.recipe import Recipe
 from trainers.stylegan.discriminator import Discriminator, augment
 from trainers.teachers.stylegan import Generator
 from zoo.drawing import contact_sheet
-from zoo.geometry import crop, squares
+from zoo.files import atomic
+from zoo.models.stored import CARD, WEIGHTS
+from zoo.geometry import PADDING, crop, squares
 
 PENALTY_EVERY = 8  # steps; the penalty needs a second derivative, and changes slowly
+MOST_PADDING = 0.05
+OPPONENT = "discriminator.safetensors"
 AVERAGED_SHARE = 0.04  # of the steps so far, over which the saved generator is averaged
 
 DEPARTURES = """
@@ -32,6 +38,21 @@ class StyleGanRecipe(Recipe):
     latent: PositiveInt = 64
     mapping_layers: PositiveInt = 2
     penalty: NonNegativeFloat = 0.1  # R1's gamma
+
+
+@dataclass
+class Trained:
+    """The discriminator is saved too: against a new one, fine-tuning forgets what a face is."""
+
+    generator: Generator
+    discriminator: Discriminator
+    card: str = ""
+
+    def save_pretrained(self, folder: Path) -> None:
+        for name, network in ((OPPONENT, self.discriminator), (WEIGHTS, self.generator)):
+            with atomic(folder / name) as draft:
+                save_file({key: tensor.contiguous() for key, tensor in network.state_dict().items()}, draft)
+        (folder / CARD).write_text(self.card, encoding="utf-8")
 
 
 class StyleGanMethod(Method):
@@ -48,6 +69,8 @@ class StyleGanMethod(Method):
             self.generator = Generator(recipe.widths, recipe.latent, recipe.mapping_layers)
         self.model = deepcopy(self.generator).requires_grad_(False)
         self.discriminator = Discriminator(self.generator.widths)
+        if recipe.start_from and (opponent := Path(recipe.start_from) / OPPONENT).exists():
+            self.discriminator.load_state_dict(load_file(opponent))
         # With its mapping kept, a fine-tuned generator gives the same z the same pose as its parent.
         self.generator.style.requires_grad_(recipe.start_from is None)
         boxed = BoxedPhotos(recipe, data, device)
@@ -56,7 +79,9 @@ class StyleGanMethod(Method):
             for source in recipe.sources
             for photo in boxed(source)
         ]
-        self.crops = torch.from_numpy(np.stack(crops))
+        # A generator would learn to draw the padding of boxes that reach past their photos.
+        padded = (np.stack(crops) == PADDING).all(-1).mean((1, 2))
+        self.crops = torch.from_numpy(np.stack(crops)[padded <= max(MOST_PADDING, np.quantile(padded, 0.25))])
 
     def optimizer(self, recipe: Recipe) -> torch.optim.Optimizer:
         trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
@@ -92,6 +117,9 @@ class StyleGanMethod(Method):
     def picture(self) -> Image.Image:
         z = torch.randn(32, self.model.latent, generator=torch.Generator().manual_seed(0)).to(self.device)
         return contact_sheet([Image.fromarray(face) for face in self.model(self.model.map(z)).pixels()], columns=8)
+
+    def finish(self) -> Trained:
+        return Trained(self.model, self.discriminator)
 
     def describe(self) -> dict[str, str]:
         return {

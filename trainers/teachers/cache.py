@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from torch import Tensor
 
 from zoo.backbones.dinov2 import Dinov2
 from zoo.files import atomic
+from zoo.fitting.augment import CONTEXT
 from zoo.geometry import crop, squares
 
 FACE_SIZE = 224  # pixels across a head, as the teacher sees it
@@ -21,8 +23,21 @@ def cache_folder() -> Path:
     return Path(os.environ.get("ZOO_CACHE", Path.home() / ".cache" / "zoo"))
 
 
+def cached(name: str, pixels: np.ndarray, compute: Callable[[Tensor], Tensor]) -> Tensor:
+    """What `compute` makes of a batch of one image `pixels` (H, W, 3), in float16.
+
+    Entries are named by their pixels, so recipes share them and none goes stale.
+    """
+    digest = hashlib.sha256(f"{name} {pixels.shape}".encode() + pixels.tobytes()).hexdigest()
+    path = cache_folder() / "features" / digest[:2] / f"{digest}.npy"
+    if not path.exists():
+        with atomic(path) as draft:
+            np.save(draft, compute(torch.tensor(pixels)[None])[0].half().cpu().numpy())
+    return torch.from_numpy(np.load(path))
+
+
 class Teacher:
-    """DINOv2 behind a disk cache. Entries are named by their pixels, so recipes share them and none goes stale."""
+    """DINOv2 behind the disk cache."""
 
     def __init__(self, name: str, device: torch.device) -> None:
         self.name, self.device = name, device
@@ -35,12 +50,12 @@ class Teacher:
         """float16 features (rows, columns, C) of the square around a head's `box`."""
         return self.look(image, squares(box), FACE_SIZE)
 
+    def boxes_of(self, crops: Tensor) -> Tensor:
+        """Stored `crops` (N, S, S, 3) → the features over their boxes, less their mean: (N, C, rows, columns)."""
+        box = squares(np.array([0, 0, *crops.shape[1:3]]) - 0.5, 1 / CONTEXT)
+        cells = torch.stack([self.face(Image.fromarray(pixels), box) for pixels in crops.numpy()]).float()
+        return (cells - cells.mean((1, 2), keepdim=True)).permute(0, 3, 1, 2)
+
     def look(self, image: Image.Image, box: np.ndarray, size: int | tuple[int, int]) -> Tensor:
         """float16 features (rows, columns, C) of `box` in `image`, seen at `size` pixels."""
-        pixels = crop(image, box, size)
-        digest = hashlib.sha256(f"{self.name} {pixels.shape}".encode() + pixels.tobytes()).hexdigest()
-        path = cache_folder() / "features" / digest[:2] / f"{digest}.npy"
-        if not path.exists():
-            with atomic(path) as draft:
-                np.save(draft, self.backbone(torch.tensor(pixels)[None])[0].half().cpu().numpy())
-        return torch.from_numpy(np.load(path))
+        return cached(self.name, crop(image, box, size), lambda pixels: self.backbone(pixels))

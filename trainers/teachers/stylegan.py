@@ -10,12 +10,11 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from zoo.errors import InputError
-from zoo.files import atomic
-from zoo.models.stored import CARD, WEIGHTS
+from zoo.models.stored import WEIGHTS
 
 SLOPE, GAIN = 0.2, math.sqrt(2)
 MAPPING_RATE = 0.01  # the mapping network learns this much slower
@@ -90,8 +89,6 @@ class ToRgb(nn.Module):
 
 
 class Generator(nn.Module):
-    card = ""
-
     def __init__(self, widths: Sequence[int], latent: int, mapping_layers: int) -> None:
         """`widths` are the channels at 4 pixels, 8, 16 and so on."""
         super().__init__()
@@ -136,7 +133,7 @@ class Generator(nn.Module):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """From a folder that `save_pretrained` wrote, a safetensors file, or a PyTorch file of plain tensors."""
+        """From a folder that `trainers.stylegan` wrote, a safetensors file, or a PyTorch file of plain tensors."""
         file = path / WEIGHTS if path.is_dir() else path
         try:
             stored = load_file(file) if file.suffix == ".safetensors" else torch.load(file, "cpu", weights_only=True)
@@ -157,11 +154,6 @@ class Generator(nn.Module):
         except (AttributeError, KeyError, RuntimeError) as error:
             raise InputError(f"{file}: not a StyleGAN2 generator in the g_ema layout ({error})") from None
         return generator
-
-    def save_pretrained(self, folder: Path) -> None:
-        with atomic(folder / WEIGHTS) as weights, atomic(folder / CARD) as card:
-            save_file({name: tensor.contiguous() for name, tensor in self.state_dict().items()}, weights)
-            card.write_text(self.card, encoding="utf-8")
 
 
 def _smoothing(maps: Tensor) -> Tensor:

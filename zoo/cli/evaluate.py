@@ -6,11 +6,16 @@ import math
 from pathlib import Path
 
 from zoo.cli.options import add_model
+from zoo.errors import InputError
+from zoo.evaluation.discovery import discovery_error
 from zoo.evaluation.fewshot import fewshot_error
 from zoo.evaluation.labelled import read_labelled
 from zoo.evaluation.photos import photo_error
+from zoo.evaluation.pose import pose_error
 from zoo.evaluation.probe import probe_error
 from zoo.evaluation.transfer import transfer_error
+from zoo.formats.imagefolder import Row
+from zoo.models.base import Model
 from zoo.registry import from_pretrained
 
 
@@ -36,9 +41,27 @@ def define(parser: argparse.ArgumentParser) -> None:
     fewshot.add_argument("-n", type=int, default=10, help="how many faces (default: %(default)s)")
     fewshot.set_defaults(measure=lambda model, sets, args: fewshot_error(model, sets[0], sets[1], args.n))
 
-    for task in (photo, transfer, probe, fewshot):
+    discover = tasks.add_parser("discover", help="a model's own landmarks: regressors fit on one set, tested on another")
+    discover.add_argument("folders", nargs=2, type=Path, metavar="FOLDER")
+    discover.add_argument("--plot", type=Path, metavar="FILE", help="save the cumulative error curves")
+    discover.set_defaults(measure=_discover)
+
+    pose = tasks.add_parser("pose", help="the head angles' mean absolute error")
+    pose.add_argument("folders", nargs=1, type=Path, metavar="FOLDER")
+    pose.set_defaults(measure=lambda model, sets, _: pose_error(model, *sets))
+
+    for task in (photo, transfer, probe, fewshot, discover, pose):
         add_model(task)
     parser.set_defaults(run=run)
+
+
+def _discover(model: Model, sets: list[list[Row]], args: argparse.Namespace) -> dict[str, float]:
+    if args.plot and (args.plot.exists() or args.plot.suffix.lower() not in (".png", ".svg", ".pdf")):
+        raise InputError(f"{args.plot}: --plot needs a new .png, .svg or .pdf file")
+    result = discovery_error(model, *sets)
+    if args.plot:
+        result.plot(args.plot)
+    return result.figures()
 
 
 def run(args: argparse.Namespace) -> None:

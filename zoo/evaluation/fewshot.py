@@ -3,9 +3,8 @@
 import numpy as np
 
 from zoo.errors import InputError
-from zoo.evaluation.labelled import PointScheme
+from zoo.evaluation.labelled import PointScheme, located
 from zoo.formats.imagefolder import Row
-from zoo.geometry import to_crop
 from zoo.models.base import Model
 
 DRAWS = 3
@@ -19,6 +18,5 @@ def fewshot_error(model: Model, pool: list[Row], test: list[Row], count: int = 1
     for seed in range(DRAWS if count < len(pool) else 1):
         chosen = [pool[index] for index in np.random.default_rng(seed).permutation(len(pool))[:count]]
         fitted = model.fit([(row.file_name, row.faces()) for row in chosen])
-        results = fitted.annotate_many([row.file_name for row in test], [np.array([row.box]) for row in test])
-        errors.append(scheme.error(np.concatenate([to_crop(faces.points, faces.boxes) for faces in results])))
+        errors.append(scheme.error(located(fitted, test)))
     return {"nme": float(np.mean(errors)), "mean_shape": scheme.mean_shape_error}

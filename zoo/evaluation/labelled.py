@@ -1,13 +1,15 @@
 """Labelled faces, and the points and units that the measures share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from zoo.errors import InputError
+from zoo.faces import Faces
 from zoo.formats.imagefolder import METADATA, Row, read_rows
 from zoo.geometry import to_crop
+from zoo.models.base import Model
 
 BOX_WIDTH = 70  # the DIFE paper gives pixel errors as if every box were this wide
 
@@ -17,9 +19,19 @@ def read_labelled(folder: Path) -> list[Row]:
     if not rows:
         raise InputError(f"{folder / METADATA}: holds no faces")
     for row in rows:
-        if row.box is None or not row.names:
-            raise InputError(f"{folder / METADATA}: {Path(row.file_name).name} needs a box and anchors")
+        if row.box is None or not (row.names or row.points or row.angles):
+            raise InputError(f"{folder / METADATA}: {Path(row.file_name).name} needs a box, and anchors, points or angles")
     return rows
+
+
+def annotated(model: Model, rows: list[Row]) -> Iterator[Faces]:
+    """`model`'s results in the labelled boxes."""
+    return model.annotate_many([row.file_name for row in rows], [np.array([row.box]) for row in rows])
+
+
+def located(model: Model, rows: list[Row]) -> np.ndarray:
+    """`model`'s points (N, K, 2) in the labelled boxes, in crop coordinates."""
+    return np.concatenate([to_crop(faces.points, faces.boxes) for faces in annotated(model, rows)])
 
 
 def scored_names(row: Row, available: Collection[str]) -> list[str]:
@@ -48,11 +60,17 @@ class PointScheme:
         )
         eyes = np.array([to_crop(row.named(["right_eye", "left_eye"]), np.array(row.box)) for row in test])
         self.units = np.linalg.norm(eyes[:, 0] - eyes[:, 1], axis=1)
+        if np.isnan(self.units).all():  # not faces
+            self.units = np.full(len(test), 2.0)
         if not (self.units > 0).all():
-            raise InputError("every test face needs right_eye and left_eye anchors, whose distance is the error's unit")
+            raise InputError("all test faces or none need right_eye and left_eye anchors, whose distance is the error's unit")
         self.mean_shape_error = self.error(np.nanmean(self.fit, 0))
 
     def error(self, found: np.ndarray) -> float:
-        """Of `found` (N, K, 2), in crop coordinates, in % of the distance between the eyes."""
-        errors = np.linalg.norm(found - self.test, axis=-1) / self.units[:, None]
-        return float(100 * errors[np.isfinite(self.test).all(-1)].mean())
+        """Of `found` (N, K, 2), in crop coordinates, in % of the distance between the eyes, or else of the box."""
+        return float(np.average(self.errors(found, self.test), weights=np.isfinite(self.test[..., 0]).sum(0)))
+
+    def errors(self, found: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """The same for each point (K,), where `truth` has it. One that can never be compared counts as 100."""
+        errors = np.ma.masked_invalid(np.linalg.norm(found - truth, axis=-1) / self.units[:, None])
+        return 100 * errors.mean(0).filled(1)

@@ -32,9 +32,14 @@ class Warp(NamedTuple):
     bend: Tensor  # (N, 2, G, G)
 
     @classmethod
-    def random(cls, count: int, strength: float, mirrored: bool, device: torch.device) -> Self:
+    def none(cls, count: int) -> Self:
+        return cls(torch.eye(2).expand(count, 2, 2), torch.zeros(count, 1, 2), torch.zeros(count, 2, 2, 2))
+
+    @classmethod
+    def random(cls, count: int, strength: float, mirrored: bool, device: torch.device, upright: bool = True) -> Self:
         """`strength` scales the stretching and bending that stand in for other species' head shapes."""
         angle = torch.randn(count) * torch.where(chance(0.12, count), 1.0, 0.25)
+        angle = angle if upright else uniform(-math.pi, math.pi, count)
         turn = torch.stack([angle.cos(), angle.sin(), -angle.sin(), angle.cos()], 1).view(count, 2, 2)
         stretch = torch.linalg.matrix_exp(strength * 0.09 * torch.randn(count, 2, 2))
         zoom = uniform(math.log(0.8), math.log(1.3), count, 1, 1).exp()
@@ -54,12 +59,21 @@ class Warp(NamedTuple):
         pixels = images.permute(0, 3, 1, 2) - padding
         return F.grid_sample(pixels, points.view(-1, size, size, 2), align_corners=False).add_(padding)
 
+    def to_source(self, points: Tensor) -> Tensor:
+        """Where the views' `points` (N, K, 2) lie in the source."""
+        return (points + sample(self.bend, points)) @ self.matrix + self.shift
+
     def to_view(self, points: Tensor) -> Tensor:
         """Where the source's `points` (N, K, 2) lie in the views; out of view in the rare place that folds."""
         straight = found = (points - self.shift) @ self.matrix.inverse()
         for _ in range(10):  # fixed-point iteration
             found, before = straight - sample(self.bend, found), found
         return found.masked_fill((found - before).abs().amax(-1, keepdim=True) > 0.004, OUT_OF_VIEW)
+
+
+def mirrored_points(points: Tensor, partners: list[int]) -> Tensor:
+    """The labels (N, K, 2) for a mirrored view: each point's partner, or out of view where that is -1."""
+    return points[:, partners].masked_fill(points.new_tensor(partners)[:, None] < 0, OUT_OF_VIEW)
 
 
 def context_crop(image: Image.Image, box: np.ndarray, crop_size: int) -> np.ndarray:
@@ -69,8 +83,7 @@ def context_crop(image: Image.Image, box: np.ndarray, crop_size: int) -> np.ndar
 
 def plain_views(crops: Tensor, size: int) -> Tensor:
     """Stored crops (N, S, S, 3) → just their boxes, as a model sees them in use: (N, size, size, 3)."""
-    unchanged = Warp(torch.eye(2).expand(len(crops), 2, 2), torch.zeros(1, 1, 2), torch.zeros(1, 2, 2, 2))
-    return unchanged.render(crops, CONTEXT, size).permute(0, 2, 3, 1)
+    return Warp.none(len(crops)).render(crops, CONTEXT, size).permute(0, 2, 3, 1)
 
 
 def recolour(images: Tensor, coats: bool = False, sharpness: float = 0.3) -> Tensor:

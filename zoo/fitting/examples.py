@@ -9,7 +9,7 @@ from torch import Tensor
 
 from zoo.errors import InputError
 from zoo.faces import Faces
-from zoo.fitting.augment import CONTEXT, OUT_OF_VIEW, Warp, context_crop, recolour
+from zoo.fitting.augment import CONTEXT, OUT_OF_VIEW, Warp, context_crop, mirrored_points, recolour
 from zoo.geometry import to_crop
 from zoo.images import ImageInput, describe, load_image
 
@@ -51,7 +51,7 @@ class Examples(NamedTuple):
         """
         points = self.points[chosen].nan_to_num(OUT_OF_VIEW)
         if mirror is not None:
-            points = points[:, mirror].masked_fill(torch.tensor(mirror)[:, None] < 0, OUT_OF_VIEW)
+            points = mirrored_points(points, mirror)
         warp = Warp.random(len(chosen), 0.6, mirror is not None, torch.device("cpu"))
         return recolour(warp.render(self.crops[chosen], CONTEXT, size)).permute(0, 2, 3, 1), warp.to_view(points)
 

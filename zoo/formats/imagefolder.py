@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, ValidationError
 
 from zoo.errors import InputError, explain
-from zoo.faces import Faces, as_boxes
+from zoo.faces import Faces, as_boxes, numbered
 
 METADATA = "metadata.jsonl"
 
@@ -21,6 +21,7 @@ class Labels(BaseModel):
     box: Box | None = None
     points: list[Point | None] | None = None
     anchors: dict[str, Point | None] | None = None  # named points, such as left_eye
+    angles: tuple[float, float, float] | None = None  # yaw, pitch and roll
 
     @property
     def names(self) -> list[str]:
@@ -45,7 +46,7 @@ class Row(Labels):
         if self.box is None:
             raise InputError(f"{self.file_name}: its row in {METADATA} has points but no box")
         if self.points:
-            return Faces([self.box], self.numbered()[None], [f"p{index}" for index in range(len(self.points))])
+            return Faces([self.box], self.numbered()[None], numbered(len(self.points)))
         return Faces([self.box], self.named(self.names)[None], self.names)
 
 

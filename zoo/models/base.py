@@ -30,6 +30,8 @@ class Heads(NamedTuple):
 
 
 class Model(StoredModel):
+    gives_angles = False
+
     @property
     def names(self) -> list[str]:
         """The names of the points that `annotate` gives."""
@@ -101,6 +103,14 @@ class Model(StoredModel):
         """`crops` (N, S, S, 3) → points (N, K, 2) in crop coordinates, and scores (N, K)."""
         return torch.zeros(len(crops), 0, 2), torch.zeros(len(crops), 0)
 
+    def orient(self, crops: Tensor) -> np.ndarray:
+        """`crops` (N, S, S, 3) → yaw, pitch and roll (N, 3)."""
+        raise self._cannot("give head angles", "headpose-human")
+
+    def require_angles(self) -> None:
+        if not self.gives_angles:
+            raise self._cannot("give head angles", "headpose-human")
+
     def heads(self, image: ImageInput, boxes: ArrayLike | None = None) -> Heads:
         """Load `image` and cut out the given `boxes`, or the heads found in it."""
         photo = load_image(image)
@@ -113,8 +123,8 @@ class Model(StoredModel):
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
 
-    def _cannot(self, task: str) -> InputError:
-        return InputError(f'a {self.config.method} model cannot {task}; zoo.from_pretrained("dife-all") can')
+    def _cannot(self, task: str, other: str = "dife-all") -> InputError:
+        return InputError(f'a {self.config.method} model cannot {task}; zoo.from_pretrained("{other}") can')
 
     def _stacks(self, crops: Sequence[np.ndarray]) -> Iterator[Tensor]:
         for start in range(0, len(crops), BATCH):
@@ -138,14 +148,18 @@ class Model(StoredModel):
     def _landmarks(self, photos: list[Heads]) -> list[Faces]:
         crops = [pixels for photo in photos for pixels in photo.crops]
         points, scores = np.empty((len(crops), len(self.names), 2)), np.empty((len(crops), len(self.names)))
+        angles = np.empty((len(crops), 3))
         for index, stack in enumerate(self._stacks(crops)):
             rows = slice(index * BATCH, (index + 1) * BATCH)
             points[rows], scores[rows] = (values.cpu().numpy() for values in self.locate(stack))
-        ends = np.cumsum([len(photo.boxes) for photo in photos], dtype=int)
-        return [
-            Faces(photo.boxes, to_photo(found, photo.boxes), self.names, certainty, box_scores=photo.box_scores)
-            for photo, found, certainty in zip(photos, np.split(points, ends), np.split(scores, ends), strict=False)
-        ]
+            if self.gives_angles:
+                angles[rows] = self.orient(stack)
+        results, rows = [], slice(0)
+        for boxes, box_scores, _ in photos:
+            rows = slice(rows.stop, rows.stop + len(boxes))
+            turned = angles[rows] if self.gives_angles else None
+            results.append(Faces(boxes, to_photo(points[rows], boxes), self.names, scores[rows], turned, box_scores))
+        return results
 
 
 def _given(values: ArrayLike, photo: Image.Image) -> tuple[np.ndarray, np.ndarray]:

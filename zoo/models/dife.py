@@ -10,34 +10,31 @@ import torch
 import torch.nn.functional as F
 from numpy.typing import ArrayLike
 from pydantic import PositiveInt
-from torch import Tensor, nn
+from torch import Tensor
 
 from zoo.errors import InputError
-from zoo.faces import Faces, as_array
+from zoo.faces import Faces, as_array, numbered
 from zoo.formats import read_labels
 from zoo.geometry import crop, reach, squares, to_crop, to_photo
 from zoo.images import ImageInput, describe, load_image
 from zoo.matching import SHARPNESS, locate, sample, similarity
-from zoo.models.base import Labelled, Model
-from zoo.models.encoder import Encoder, EncoderConfig
+from zoo.models.base import Labelled
+from zoo.models.embedding import EmbeddingConfig, EmbeddingModel
 from zoo.models.named_points import NamedPoints
-from zoo.models.stored import ModelConfig
 
 MAX_REACH = 1.6  # half box widths from a head's centre, past which a point is not on that head
 MAX_QUERIES = 10_000
 
 
-class DifeConfig(ModelConfig):
+class DifeConfig(EmbeddingConfig):
     method: Literal["dife"] = "dife"
-    encoder: EncoderConfig = EncoderConfig(down=((16, 0), (48, 1), (96, 2), (160, 2)), up=(96, 64))
-    channels: PositiveInt = 48
     names: tuple[str, ...] = ()
     supports: PositiveInt = 24  # unnamed points that tell the face's shape
     species: PositiveInt = 1  # that have their own idea of where the named points lie
     parts: PositiveInt = 9
 
 
-class Dife(Model):
+class Dife(EmbeddingModel):
     config: DifeConfig
     part_centres: Tensor  # (parts, C)
     outline: Tensor  # (C + 1,), a plane with the head on its positive side
@@ -46,8 +43,6 @@ class Dife(Model):
     def __init__(self, config: DifeConfig) -> None:
         super().__init__(config)
         width = config.encoder.up[-1]
-        self.encoder = Encoder(config.encoder)
-        self.projection = nn.Conv2d(width, config.channels, 1)
         self.points = NamedPoints(len(config.names), config.supports, config.species, config.channels, width)
         self.register_buffer("part_centres", torch.zeros(config.parts, config.channels))
         self.register_buffer("outline", torch.zeros(config.channels + 1))
@@ -56,12 +51,6 @@ class Dife(Model):
     @property
     def names(self) -> list[str]:
         return list(self.config.names)
-
-    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
-        """(N, S, S, 3) → the embedding, unit vectors (N, C, H, W), and the encoder's features (N, F, H, W)."""
-        features = self.encoder(crops)
-        vectors = self.projection(features).float().permute(0, 2, 3, 1)  # normalised last, to stay channels-last
-        return F.normalize(vectors, dim=-1).permute(0, 3, 1, 2), features
 
     def locate(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         return self.points(*self(crops))
@@ -86,7 +75,7 @@ class Dife(Model):
         found, scores = (
             values.cpu().numpy() for values in locate(SHARPNESS * similarity(vectors, embeddings[len(crops) :]))
         )
-        names = [f"p{index}" for index in range(len(queries))]
+        names = numbered(len(queries))
         return Faces(heads.boxes, to_photo(found, heads.boxes), names, scores, box_scores=heads.box_scores)
 
     def similarity(

@@ -13,7 +13,7 @@ from torch import nn
 
 from zoo.errors import InputError
 from zoo.files import atomic
-from zoo.models.encoder import EncoderConfig, Settings
+from zoo.models.encoder import Settings
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
@@ -22,7 +22,6 @@ CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
 class ModelConfig(Settings):
     format_version: Literal[1] = 1
     method: str
-    encoder: EncoderConfig
     crop_size: PositiveInt = 96  # pixels across the square around a head's box, as the network sees it
 
 

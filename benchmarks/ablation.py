@@ -1,0 +1,93 @@
+"""Train variants of one recipe, and measure each on the `labelled` splits. Finished runs are not trained again.
+
+python benchmarks/ablation.py dife|sgll|selftrain DATA RUNS [KEY=VALUE ...]
+"""
+
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import zoo
+from trainers.command import parse_changes
+from trainers.dife.method import DifeMethod
+from trainers.dife.recipe import DifeRecipe
+from trainers.loop import train
+from trainers.selftrain.method import SelfTrainMethod
+from trainers.selftrain.recipe import SelfTrainRecipe
+from trainers.sgll.method import SgllMethod
+from trainers.sgll.recipe import SgllRecipe
+from zoo.evaluation.discovery import discovery_error
+from zoo.evaluation.labelled import read_labelled
+from zoo.evaluation.transfer import transfer_error
+from zoo.models.base import Model
+
+NO_PHOTOS = {f"losses.{term}": 0 for term in ("distillation", "equivariance", "matching")}
+
+
+def generated(*without: str) -> dict[str, Any]:
+    return NO_PHOTOS | {f"synthesis.{term}": 0 for term in without}
+
+
+def some(species: str, limit: int) -> dict[str, Any]:
+    return {"sources": [{"species": species, "path": f"{species}/train", "limit": limit}]}
+
+
+# By study: its recipe class and method, then each variant's recipe and changes.
+STUDIES: dict[str, tuple[Any, Any, dict[str, tuple[str, dict[str, Any]]]]] = {
+    "dife": (
+        DifeRecipe,
+        DifeMethod,
+        {
+            "every-term": ("paper", {}),
+            "K1-K2-M1-M2": ("paper", generated()),
+            **{f"photos-seed-{seed}": ("paper", {"synthesis": None, "seed": seed}) for seed in range(3)},
+            "K1": ("paper", generated("generator", "intra", "inter")),
+            "K1-K2": ("paper", generated("intra", "inter")),
+            "K2-M1-M2": ("paper", generated("surface")),
+            "K1-K2-M2": ("paper", generated("intra")),
+            "K1-K2-M1": ("paper", generated("inter")),
+            "photos-twice-as-long": ("paper", {"synthesis": None, "steps": 1000}),
+        },
+    ),
+    "sgll": (
+        SgllRecipe,
+        SgllMethod,
+        {
+            "whole": ("cat", {}),
+            "no-self-attention": ("cat", {"self_attention": False}),
+            "no-cycle-consistency": ("cat", {"cycle_consistency": False}),
+            "quarter-of-the-data": ("cat", some("cat", 150)),
+            "dog": ("cat", some("dog", 400) | {"example": None}),
+        },
+    ),
+    "selftrain": (
+        SelfTrainRecipe,
+        SelfTrainMethod,
+        {name: (name, {"start_from": None, "learning_rate": 0.008}) for name in ("cat", "human")},
+    ),
+}
+
+
+def measure(model: Model, data: Path, species: list[str]) -> dict[str, float]:
+    sets = {name: read_labelled(data / name / "labelled") for name in species}
+    if model.config.method != "dife":
+        rows = sets[species[0]]
+        return discovery_error(model, rows[::2], rows[1::2]).figures()
+    pairs = (("human", "dog"), ("human", "cat"), ("dog", "cat"))
+    return {f"{a}-{b}": transfer_error(model, sets[a], sets[b], pairs=300)["error"] for a, b in pairs}
+
+
+def main(study: str, data: str, runs: str, *changes: str) -> None:
+    recipe_class, method, variants = STUDIES[study]
+    for name, (base, own) in variants.items():
+        recipe, start = recipe_class.read(base, study, parse_changes(changes) | own), time.perf_counter()
+        folder = train(method, recipe, Path(data), Path(runs) / name)
+        figures = {"seconds": time.perf_counter() - start}
+        figures |= measure(zoo.from_pretrained(folder), Path(data), [source.species for source in recipe.sources])
+        print(json.dumps({"variant": name} | {key: round(value, 2) for key, value in figures.items()}), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,113 @@
+"""The pose network's batches and losses."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from pydantic import Field
+from torch import Tensor
+
+from trainers.boxes import BoxedPhotos
+from trainers.headpose.landmarks import LANDMARKS, partners, sight, starting_looks
+from trainers.loop import Method, starting_network
+from trainers.posing import Posed, PoseRecipe, depth_maps, named_faces, new_views, random_turns
+from zoo.drawing import contact_sheet, draw_axes
+from zoo.fitting.augment import CONTEXT, Warp, occlude, plain_views, recolour
+from zoo.fitting.losses import matching_loss, weighted_mean
+from zoo.models.headpose import HeadPose, HeadPoseConfig
+
+LEAST_IMAGES = 20
+TAUGHT = 24  # landmarks whose heatmaps a step trains
+
+DEPARTURES = """
+After *Unsupervised Discovery of Facial Landmarks and Head Pose* (Tourani et al., CVPR 2025). Its authors describe
+neither the pose network nor its loss, so both are our own, and:
+
+- The landmarks are mirror pairs read off a DIFE embedding, not tokens attending into Stable Diffusion.
+- One symmetric 3D shape and all poses are fitted to them together, with a scaled orthographic camera.
+- The network finds that shape's points, hidden ones included, and its angles are those of the pose that fits them.
+"""
+
+
+class HeadPoseRecipe(PoseRecipe):
+    start_from: str | None = Field("dife-all", min_length=1)  # its embedding gives the landmarks
+    reach: float = Field(0.57, gt=0.2, le=1)  # of the landmarks from the mean box's centre, with 1 at its edge
+
+
+class Batch(NamedTuple):
+    views: Tensor  # (N, S, S, 3)
+    points: Tensor  # (N, K, 2)
+    rotations: Tensor  # (N, 3, 3)
+    trust: Tensor  # (N,)
+
+
+class HeadPoseMethod(Method):
+    """Yaw, pitch and roll of one species' heads, learned without an angle label."""
+
+    model: HeadPose
+
+    def __init__(self, recipe: HeadPoseRecipe, data: Path | None, device: torch.device) -> None:
+        super().__init__()
+        self.recipe, self.device = recipe, device
+        self.model = starting_network(recipe, HeadPoseConfig(mirror=tuple(partners(LANDMARKS)))).to(device).eval()
+        self.faces = BoxedPhotos(recipe, data, device).crops(self.model.config.crop_size, LEAST_IMAGES)
+        origin, embeddings = named_faces(recipe.origin, self.faces), self._embeddings()
+        looks = starting_looks(embeddings, recipe.reach)
+        self.depths = depth_maps(recipe, self.faces.crops, device)
+        self.posed = Posed.estimate(*sight(looks, embeddings), partners(LANDMARKS), origin, self.depths)
+        self.frontal = self.posed.frontal()
+        self.model.looks.data, self.model.shape = looks.to(device), self.posed.shape.to(device)
+
+    def batch(self, rng: np.random.Generator) -> Batch:
+        recipe, posed, mirrored = self.recipe, self.posed, rng.random() < 0.5
+        count = round(recipe.rendered * recipe.batch_size)
+        real = torch.from_numpy(rng.choice(len(self.frontal), recipe.batch_size - count, p=self.faces.odds))
+        crops, points, rotations, trust = self.faces.crops[real], posed.placed[real, :, :2], posed.rotations[real], posed.fit[real]
+        if count:
+            chosen = torch.from_numpy(rng.choice(len(self.frontal), count, p=self.frontal))
+            new = new_views(self.faces.crops, posed.placed, posed, self.depths, random_turns(recipe, count, rng), chosen)
+            crops, points, rotations = (torch.cat(pair) for pair in zip((crops, points, rotations), new, strict=True))
+            trust = torch.cat([trust, posed.fit[chosen]])
+        warp = Warp.random(len(crops), 0, mirrored, self.device)  # with no stretching, which would change the pose
+        views = occlude(recolour(warp.render(crops.to(self.device), CONTEXT, self.model.config.crop_size)), 0.25)
+        in_plane = F.pad(F.normalize(warp.matrix, dim=-1), (0, 1, 0, 1))
+        in_plane[:, 2, 2] = 1
+        rotations = in_plane @ rotations.to(self.device)
+        if mirrored:
+            points, rotations = points[:, partners(LANDMARKS)], rotations * rotations.new_tensor([-1, 1, 1])
+        return Batch(views.permute(0, 2, 3, 1).contiguous(), warp.to_view(points.to(self.device)), rotations, trust.to(self.device))
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        embedding, _ = self.model(batch.views)
+        some = torch.randperm(LANDMARKS)[:TAUGHT]
+        heatmaps = matching_loss(self.model.looks[None, some], embedding, batch.points[:, some], batch.trust[:, None])
+        logits = self.model.logits(embedding)
+        with torch.autocast(self.device.type, enabled=False):
+            misses = (self.model.pose(logits).rotation - batch.rotations).square().sum((1, 2))
+        return {"heatmaps": heatmaps, "pose": 4 * weighted_mean((misses + 1e-3).sqrt(), batch.trust)}
+
+    def picture(self) -> Image.Image:
+        """The network's axes on some views, rendered ones last."""
+        views = self.batch(np.random.default_rng(0)).views[-18:]
+        pictures = [Image.fromarray(view).resize((192, 192)) for view in views.byte().cpu().numpy()]
+        for picture, angles in zip(pictures, self.model.orient(views), strict=True):
+            draw_axes(picture, np.array([0, 0, 191, 191]), angles)
+        return contact_sheet(pictures, columns=6)
+
+    def describe(self) -> dict[str, str]:
+        return {
+            "What it does": HeadPoseMethod.__doc__ or "",
+            "Supervision": f"{self.recipe.describe_boxes()} The landmarks and the starting weights come from the "
+            f"embedding of `{self.recipe.start_from}`, without its named points. No labelled point or angle trained "
+            f"or calibrated it. {self.recipe.describe_poses()}",
+            "Departures from the paper": DEPARTURES,
+        }
+
+    @torch.no_grad()
+    def _embeddings(self) -> Tensor:
+        """(2, N, C, H, W), of the faces and of their mirror images."""
+        views = (plain_views(crops, self.model.config.crop_size).to(self.device) for crops in self.faces.crops.split(32))
+        return torch.cat([self.model(torch.cat([part, part.flip(2)]))[0].half().cpu().unflatten(0, (2, -1)) for part in views], 1)

@@ -1,0 +1,1 @@
+"""Self-training correspondence: generic keypoints → clusters → a detector and descriptors → clusters → heatmaps."""

@@ -1,0 +1,98 @@
+"""From keypoints to pseudo-labels: outlier removal, clustering, one-to-one assignment and merging."""
+
+from typing import NamedTuple
+
+import torch
+from scipy.optimize import linear_sum_assignment
+from sklearn.cluster import KMeans
+from torch import Tensor
+
+from trainers.teachers.keypoints import Keypoints
+
+NEIGHBOURS = 100
+MAX_DESCRIPTORS = 20_000  # that k-means sees
+MAX_REFERENCES = 8_000  # among which a descriptor's neighbours are sought
+COLLISION = 0.09  # in crop coordinates; points that close are one point
+MERGE_SHARE = 0.7
+DISTINCT = 0.55  # between the descriptors of two landmarks
+
+
+class Clustering(NamedTuple):
+    centres: Tensor  # (M, C)
+    members: Keypoints  # (N, M, ...): each image's member of each cluster, if it has one
+
+
+def without_outliers(keypoints: Keypoints, share: float) -> Keypoints:
+    """Drops the `share` whose descriptors are furthest from their nearest neighbours, by the median."""
+    descriptors = keypoints.descriptors[keypoints.present]
+    references = descriptors[torch.randperm(len(descriptors))[:MAX_REFERENCES]]
+    middle = max(1, min(NEIGHBOURS, len(keypoints.points) // 2, len(references)) // 2)
+    closeness = torch.cat([(part @ references.T).topk(middle).values[:, -1] for part in descriptors.split(2048)])
+    keep = keypoints.present.clone()
+    keep[keypoints.present] = closeness >= closeness.quantile(share)
+    return keypoints.only(keep)
+
+
+def pooled(new: Tensor, old: Tensor, count: int) -> Tensor:
+    """(N, count, 2): the `new` points (N, P, 2), then those `old` ones (N, Q, 2) that collide with none of them."""
+    collides = ((old[:, :, None] - new[:, None]).norm(dim=-1) < 2 * COLLISION).any(2, keepdim=True)
+    points = torch.cat([new, old.masked_fill(collides, torch.nan)], 1)
+    return points.take_along_dim(points[..., :1].isnan().argsort(dim=1, stable=True), 1)[:, :count]
+
+
+def k_means(descriptors: Tensor, count: int) -> Tensor:
+    """(N, C) → centres (count, C)"""
+    chosen = descriptors[torch.randperm(len(descriptors))[:MAX_DESCRIPTORS]].numpy()
+    fit = KMeans(count, n_init=max(1, 100 // count), max_iter=100, random_state=int(torch.randint(2**31, ())))
+    return torch.from_numpy(fit.fit(chosen).cluster_centers_)
+
+
+def assign(keypoints: Keypoints, centres: Tensor) -> Clustering:
+    """Each cluster gets at most one point of an image, and keeps it unless it is unusually far from the centre."""
+    costs = torch.cdist(keypoints.descriptors, centres[None]).square()
+    # A point that no cluster is near for must not push another out of its place, so far costs all count alike.
+    limit = max(DISTINCT**2, 2 * float(costs.amin(2)[keypoints.present].median()))
+    choice = torch.full((len(costs), len(centres)), -1)
+    for image, (cost, present) in enumerate(zip(costs.clamp(max=limit).numpy(), keypoints.present.numpy(), strict=True)):
+        points, clusters = linear_sum_assignment(cost[present])
+        choice[image, clusters] = torch.from_numpy(present.nonzero()[0][points])
+    picks = choice.clamp(min=0)
+    cost = costs.gather(1, picks[:, None])[:, 0]
+    cost = cost.masked_fill((choice < 0) | (cost > limit), torch.nan)
+    mean = cost.nanmean(0)
+    typical = cost <= mean + (cost - mean).square().nanmean(0).sqrt() + 1e-6
+    return Clustering(centres, Keypoints(*(part.take_along_dim(picks[..., None], 1) for part in keypoints)).only(typical))
+
+
+def cluster(keypoints: Keypoints, count: int) -> Clustering:
+    return assign(keypoints, k_means(keypoints.descriptors[keypoints.present], count))
+
+
+def commonest(keypoints: Keypoints, count: int) -> Clustering:
+    """`count` distinct clusters, chosen from twice as many for their size: k-means would split the densest ones."""
+    descriptors = keypoints.descriptors[keypoints.present]
+    centres = k_means(descriptors, 2 * count)
+    sizes = torch.cdist(descriptors, centres).argmin(1).bincount(minlength=len(centres))
+    gaps, chosen = torch.cdist(centres, centres), [int(sizes.argmax())]
+    while len(chosen) < count:
+        apart = gaps[chosen].amin(0)
+        chosen.append(int(torch.where(apart > DISTINCT, DISTINCT + sizes, apart).argmax()))
+    centres = centres[chosen]
+    for _ in range(3):  # each moves to the middle of what it was split from
+        members = assign(keypoints, centres).members
+        totals = (members.descriptors * members.present[..., None]).sum(0)
+        centres = (totals + centres) / (members.present.sum(0)[:, None] + 1)
+    return assign(keypoints, centres)
+
+
+def merged(points: Tensor, sizes: Tensor) -> Tensor:
+    """The landmark (M,) that each joins, itself if none. `points` (N, M, 2) are NaN where unsure; `sizes` is (M,)."""
+    together = ((points[:, :, None] - points[:, None]).norm(dim=-1) < COLLISION).sum(0)
+    seen = points[..., 0].isfinite().sum(0)
+    same = together > MERGE_SHARE * torch.minimum(seen[:, None], seen)
+    owner, survivors = torch.arange(len(sizes)), list[int]()
+    for index in sizes.argsort(descending=True, stable=True).tolist():
+        owner[index] = next((larger for larger in survivors if same[index, larger]), index)
+        if owner[index] == index:
+            survivors.append(index)
+    return owner

@@ -1,0 +1,220 @@
+"""The two stages, and the clustering between their rounds."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from torch import Tensor, nn
+
+from trainers.boxes import BoxedPhotos
+from trainers.landmarks import best_distinct, mirror_partners, steadiness
+from trainers.loop import Method, starting_network
+from trainers.selftrain.clusters import cluster, commonest, merged, pooled, without_outliers
+from trainers.selftrain.losses import descriptor_loss, detector_loss
+from trainers.selftrain.recipe import SelfTrainRecipe
+from trainers.teachers.keypoints import Keypoints, SuperPoint, corners
+from zoo.drawing import point_sheet
+from zoo.errors import InputError
+from zoo.fitting.augment import CONTEXT, OUT_OF_VIEW, Warp, mirrored_points, occlude, plain_views, recolour
+from zoo.fitting.losses import matching_loss
+from zoo.matching import locate, maxima
+from zoo.models.selftrain import SelfTrain
+
+LEAST_IMAGES = 20
+LEAST_KEYPOINTS = 3  # on an average image
+LEAST_SHARE = 0.05  # of the images, that a cluster must be found on to become a landmark
+DETECTED, CONFIDENT = 0.04, 0.2  # the detector's output, and a heatmap's score
+MERGES = (0.3, 0.5, 0.7)  # shares of stage 2
+CHUNK = 64
+
+DEPARTURES = """
+After *Unsupervised Learning of Object Landmarks via Self-Training Correspondence* (Mallis, Sanchez, Bell and
+Tzimiropoulos, NeurIPS 2020) and its 2023 follow-up, but:
+
+- The network is a small U-net with unit-length descriptors, trained for far fewer steps.
+- Stage 2's heatmaps start as the clusters' centres, and its masked loss is a cross-entropy, not a squared error.
+- A fixed number of landmarks are the largest distinct ones of twice as many clusters. Spare ones may be trained
+  too, and those that move most among the others dropped.
+- Each round carries the last one's points over, but a new point wins where two collide.
+- Mirror images decide the left/right pairs once the clusters are made, and do not join the clustering.
+"""
+
+
+class Batch(NamedTuple):
+    views: Tensor  # (N, S, S, 3); in stage 1 the second half pairs up with the first
+    points: Tensor  # (N, M, 2)
+
+
+class SelfTrainMethod(Method):
+    """Landmarks of one kind of object, discovered without a labelled point."""
+
+    model: SelfTrain
+    labels: Tensor  # (images, M, 2), each cluster's member on each image, or NaN
+    alive: Tensor  # (M,), whether a cluster is a landmark
+    mirror: Tensor  # (M,)
+
+    def __init__(self, recipe: SelfTrainRecipe, data: Path | None, device: torch.device) -> None:
+        super().__init__()
+        self.recipe, self.device, columns = recipe, device, max(recipe.clusters, recipe.landmarks + recipe.spares)
+        self.model = starting_network(recipe, recipe.model.model_copy(update={"mirror": (-1,) * columns})).to(device)
+        self.detector = nn.Sequential(
+            nn.Conv2d(self.model.config.encoder.up[-1], 32, 3, padding=1), nn.ReLU(), nn.Conv2d(32, 1, 1)
+        ).to(device)
+        nn.init.constant_(self.detector.get_parameter("2.bias"), -3)  # most cells hold no keypoint
+        self.boxed = BoxedPhotos(recipe, data, device)
+        self.crops, self.odds, *_ = self.boxed.crops(self.model.config.crop_size, LEAST_IMAGES)
+        self.register_buffer("labels", torch.full((len(self.crops), columns, 2), torch.nan, device=device))
+        self.register_buffer("alive", torch.zeros(columns, dtype=torch.bool, device=device))
+        self.register_buffer("mirror", torch.full((columns,), -1, device=device))
+        self.model.eval()
+        self.relabel(without_outliers(self._enough(self.starting_keypoints()), recipe.outliers), last=False)
+
+    @torch.no_grad()
+    def starting_keypoints(self) -> Keypoints:
+        """SuperPoint's, or corners described by the starting network or, if that is random, by the teacher."""
+        count = self.recipe.keypoints
+        if self.recipe.superpoint:
+            superpoint = SuperPoint(self.recipe.superpoint, self.device)
+            return Keypoints.join([superpoint(crops, count) for crops in self.crops.split(8)])
+        describe = (lambda crops: self._run(crops)[0]) if self.recipe.start_from else self.boxed.teacher.boxes_of
+        return Keypoints.join([corners(crops, count, describe) for crops in self.crops.split(CHUNK)])
+
+    def batch(self, rng: np.random.Generator) -> Batch:
+        recipe, mirrored = self.recipe, rng.random() < 0.5
+        chosen = torch.from_numpy(rng.choice(len(self.crops), recipe.batch_size // 2 * 2, p=self.odds))
+        if self._in_stage_one:
+            first, second = chosen.chunk(2)
+            warming = recipe.warm_up > 0 and self.step < recipe.round_ends[0]
+            second.copy_(torch.where(torch.rand(len(first)) < (1 if warming else 0.5), first, second))
+        points = self.labels[chosen].nan_to_num(OUT_OF_VIEW)
+        if mirrored and not self._in_stage_one:
+            points = mirrored_points(points, self.mirror.tolist())
+        warp = Warp.random(len(chosen), 0.4, mirrored, self.device, upright=recipe.upright)
+        views = occlude(recolour(warp.render(self.crops[chosen].to(self.device), CONTEXT, self._size)), 0.15)
+        return Batch(views.permute(0, 2, 3, 1).contiguous(), warp.to_view(points))
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        embedding, features = self.model(batch.views)
+        if self._in_stage_one:
+            return {
+                "detector": detector_loss(self.detector(features)[:, 0].float(), batch.points),
+                "descriptor": descriptor_loss(embedding, batch.points),
+            }
+        points = batch.points[:, self.alive]
+        return {"heatmaps": matching_loss(self.model.looks[None, self.alive], embedding, points, points.new_ones(1))}
+
+    @torch.no_grad()
+    def stepped(self) -> None:
+        done, ends = self.step + 1, self.recipe.round_ends
+        self.eval()
+        if done in ends:
+            self.relabel(self._enough(self.detect()), last=done == ends[-1])
+        elif not self.recipe.landmarks and done in [round(ends[-1] + (self.recipe.steps - ends[-1]) * m) for m in MERGES]:
+            self._merge()
+        self.train()
+
+    def detect(self) -> Keypoints:
+        """The detector's points on every image, and the last round's where it finds none near them."""
+        found = []
+        for crops, old in zip(self.crops.split(CHUNK), self.labels.split(CHUNK), strict=True):
+            embedding, features = self._run(crops)
+            points = maxima(self.detector(features)[:, 0].sigmoid(), self.recipe.keypoints, DETECTED)
+            points = pooled(points, old, self.recipe.keypoints)
+            found.append(Keypoints.at(points, embedding))
+        return Keypoints.join(found)
+
+    @torch.no_grad()
+    def relabel(self, keypoints: Keypoints, last: bool) -> None:
+        """New pseudo-labels. The landmarks that they give make a usable model after any round."""
+        recipe = self.recipe
+        if recipe.landmarks:
+            landmarks = commonest(keypoints, recipe.landmarks + recipe.spares)
+            labels = landmarks if last else cluster(landmarks.members, recipe.clusters)
+        else:
+            landmarks = labels = cluster(keypoints, recipe.clusters)
+        self.labels.fill_(torch.nan)[:, : len(labels.centres)] = labels.members.points
+        count, points = len(landmarks.centres), landmarks.members.points
+        self.alive.fill_(False)[:count] = bool(recipe.landmarks) | (landmarks.members.present.float().mean(0) >= LEAST_SHARE)
+        if landmarks.centres.shape[1] == self.model.config.channels:
+            self.model.looks[:count] = F.normalize(landmarks.centres)
+        if last and recipe.landmarks:
+            mirrored = self._locate(self.crops[self._some].flip(2))[0][:, :count]
+            self.mirror[:count] = torch.tensor(mirror_partners(points[self._some], mirrored))
+
+    def picture(self) -> Image.Image:
+        """The pseudo-labels in stage 1, and the landmarks in stage 2."""
+        crops = self.crops[:: -(-len(self.crops) // 18)]
+        if self._in_stage_one:
+            points = self.labels[:: -(-len(self.crops) // 18)]
+        else:
+            points = self._locate(crops)[0][:, self.alive.cpu()]
+        return point_sheet(crops.numpy(), points.cpu().numpy() / CONTEXT)
+
+    def finish(self) -> SelfTrain:
+        kept = self.alive.nonzero()[:, 0].tolist()
+        if self.recipe.landmarks:
+            points = self._locate(self.crops[self._some])[0][:, kept]
+            kept = best_distinct(points, steadiness(points), self.recipe.landmarks)
+        mirror = tuple(kept.index(partner) if partner in kept else -1 for partner in self.mirror[kept].tolist())
+        least_score = 0 if self.recipe.landmarks else CONFIDENT
+        model = SelfTrain(self.model.config.model_copy(update={"mirror": mirror, "least_score": least_score}))
+        model.adopt(self.model)
+        model.looks.data = self.model.looks.data[kept].cpu()
+        return model.eval()
+
+    def describe(self) -> dict[str, str]:
+        recipe = self.recipe
+        describer = recipe.start_from or recipe.teacher
+        keypoints = f"`{recipe.superpoint}`" if recipe.superpoint else f"corners, described by `{describer}`"
+        network = f" The network started as the embedding of `{recipe.start_from}`, without its named points."
+        return {
+            "What it does": SelfTrainMethod.__doc__ or "",
+            "Supervision": f"{recipe.describe_boxes()} The starting keypoints are {keypoints}."
+            f"{network * bool(recipe.start_from)} No labelled point trained or calibrated it.",
+            "Departures from the paper": DEPARTURES + "- Corners stand in for SuperPoint.\n" * (not recipe.superpoint),
+        }
+
+    @property
+    def _in_stage_one(self) -> bool:
+        return self.step < self.recipe.round_ends[-1]
+
+    @property
+    def _some(self) -> slice:
+        """Enough images for statistics."""
+        return slice(None, None, -(-len(self.crops) // 400))
+
+    @property
+    def _size(self) -> int:
+        return self.model.config.crop_size
+
+    def _run(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        return self.model(plain_views(crops, self._size).to(self.device))
+
+    @torch.no_grad()
+    def _locate(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        """The heatmaps' points (N, M, 2) and scores (N, M), on the CPU."""
+        found = [locate(self.model.logits(self._run(chunk)[0])) for chunk in crops.split(CHUNK)]
+        points, scores = (torch.cat(values).cpu() for values in zip(*found, strict=True))
+        return points, scores
+
+    def _enough(self, keypoints: Keypoints) -> Keypoints:
+        total, needed = int(keypoints.present.sum()), 4 * max(self.recipe.clusters, 2 * self.recipe.landmarks)
+        if total < LEAST_KEYPOINTS * len(self.crops):
+            raise InputError(
+                f"found {total / len(self.crops):.1f} keypoints on an average image, and {LEAST_KEYPOINTS} are needed. "
+                + ("Raise steps or lower rounds" if self.step else "Use sharper images, with boxes tight on the object")
+            )
+        if total < needed:
+            raise InputError(f"{total} keypoints are too few for the clusters; add images, or lower clusters and landmarks")
+        return keypoints
+
+    def _merge(self) -> None:
+        points, scores = self._locate(self.crops[self._some])
+        points[(scores < CONFIDENT) | ~self.alive.cpu()] = torch.nan
+        for index, owner in enumerate(merged(points, self.labels[..., 0].isfinite().sum(0).cpu()).tolist()):
+            if owner != index:
+                self.labels[:, owner] = self.labels[:, owner].where(self.labels[:, owner].isfinite(), self.labels[:, index])
+                self.alive[index] = False

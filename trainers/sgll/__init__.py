@@ -1,0 +1,1 @@
+"""Attention-guided landmarks: prompts → consistent landmarks → tokens → poses and rendered views → an adapter."""

@@ -1,0 +1,92 @@
+"""Semantic-guided landmark localisation (Tourani et al., Algorithm 2)."""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from trainers.landmarks import best_distinct
+from trainers.selftrain.clusters import k_means
+from zoo.backbones.attention import AttentionBackbone
+from zoo.errors import InputError
+from zoo.matching import SHARPNESS, favour, grid, peaks, sample, similarity
+
+PAIRS = 3  # per image
+MASK = 0.2  # half the side of the square that hides a peak, in crop coordinates
+GROUPING = 0.06  # how far self-attention typically moves a candidate
+RETURN = 0.13  # how near a match must come
+SAME_SIDE = 0.4  # the spread of a match around the same place in the other box
+CHUNK = 16
+
+
+class Prompt(NamedTuple):
+    tokens: Tensor  # (T, D)
+    words: slice  # the tokens whose attention counts
+
+    @classmethod
+    def like(cls, look: Tensor) -> "Prompt":
+        """For DINOv2, from a feature (C,)."""
+        return cls(SHARPNESS * F.normalize(look[None]), slice(1))
+
+
+class Landmarks(NamedTuple):
+    points: Tensor  # (N, K, 2)
+    weights: Tensor  # (N, K), the share of its cycles that each passed
+
+
+def cluster_prompts(features: Tensor, count: int) -> list[Prompt]:
+    """From the cells of `features` (N, C, H, W) that are away from the box's edge."""
+    inner = sample(features, 0.75 * grid(8, features.device).expand(len(features), -1, -1))
+    return [Prompt.like(centre.to(features.device)) for centre in k_means(inner.flatten(0, 1).cpu(), count)]
+
+
+def candidates(backbone: AttentionBackbone, latents: Tensor, prompts: list[Prompt], grouped: bool) -> Tensor:
+    """Each prompt's two highest peaks (N, P, 2, 2), since many parts come in pairs."""
+    maps = torch.stack([backbone.cross_attention(latents, tokens[None])[:, words].logsumexp(1) for tokens, words in prompts], 1)
+    first, _ = peaks(maps)
+    near = (grid(maps.shape[-1], maps.device) - first[:, :, None]).abs().amax(-1) < MASK
+    second, _ = peaks(maps.masked_fill(near.view_as(maps), -1e4))
+    points = torch.stack([first, second], 2).flatten(1, 2)
+    if grouped:
+        attention = backbone.self_attention(latents)
+        rows = sample(attention.flatten(2).mT.unflatten(2, attention.shape[2:]), points).unflatten(2, attention.shape[2:])
+        # Smoothed, or each cell would choose itself.
+        points, _ = peaks(favour(F.avg_pool2d(rows, 3, 1, 1).add(1e-9).log(), points, GROUPING))
+    return points.unflatten(1, (-1, 2))
+
+
+def cycles(features: Tensor, points: Tensor) -> Tensor:
+    """The share (N, K) of random pairs in which a point leads to its namesake in the other image, and back."""
+    passed = torch.zeros(points.shape[:2])
+    for _ in range(PAIRS):
+        others = torch.randperm(len(points))
+        for here in torch.arange(len(points)).split(CHUNK):
+            first, second = features[here].float(), features[others[here]].float()
+            there = _match(points[here], first, second)
+            gaps = (there - points[others[here]], _match(there, second, first) - points[here])
+            passed[here] += (torch.stack(gaps).norm(dim=-1) < RETURN).all(0)
+    return passed / PAIRS
+
+
+def survivors(features: Tensor, found: Tensor, count: int, by_cycles: bool) -> Landmarks:
+    """`count` landmarks from the candidates `found` (N, P, 2, 2) on images with `features` (N, C, H, W).
+
+    A prompt's two peaks are a left and a right part, or a part and a stray; the reading that cycles better is taken.
+    """
+    if found.shape[1] * 2 < count:
+        raise InputError(f"{found.shape[1]} prompts give at most {2 * found.shape[1]} landmarks; add prompts or lower model.landmarks")
+    sided = found.take_along_dim(found[..., :1].argsort(2), 2)
+    ranked, paired = cycles(features, torch.cat([found, sided], 1).flatten(1, 2)).unflatten(1, (2, -1, 2)).unbind(1)
+    twins = (paired.mean((0, 2)) > ranked.mean((0, 2)))[:, None]
+    points, passed = sided.where(twins[..., None], found).flatten(1, 2), paired.where(twins, ranked).flatten(1)
+    if not by_cycles:
+        kept = torch.randperm(points.shape[1])[:count].tolist()
+        return Landmarks(points[:, kept], torch.ones(len(points), count))
+    kept = best_distinct(points, passed.mean(0), count)
+    return Landmarks(points[:, kept], passed[:, kept])
+
+
+def _match(points: Tensor, source: Tensor, target: Tensor) -> Tensor:
+    logits = similarity(SHARPNESS * F.normalize(sample(source, points), dim=-1), target)
+    return peaks(favour(logits, points, SAME_SIDE))[0]

@@ -1,0 +1,174 @@
+"""The main loop (Tourani et al., Algorithm 1): tokens first, then epochs of landmarks, poses and rendered views."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from trainers.boxes import BoxedPhotos
+from trainers.loop import Method
+from trainers.posing import Posed, depth_maps, named_faces, new_views, random_turns
+from trainers.recipe import Recipe
+from trainers.sgll.localisation import CHUNK, Landmarks, Prompt, candidates, cluster_prompts, survivors
+from trainers.sgll.recipe import SgllRecipe
+from trainers.teachers.cache import cached
+from zoo.backbones.attention import load_backbone
+from zoo.drawing import point_sheet
+from zoo.errors import InputError
+from zoo.fitting.augment import CONTEXT, Warp, plain_views, recolour
+from zoo.fitting.losses import heatmap_loss, in_view
+from zoo.geometry import to_crop
+from zoo.matching import locate, sample
+from zoo.models.sgll import Sgll
+from zoo.rotations import to_angles
+
+LEAST_IMAGES = 20
+TOKEN_RATE = 10  # times the adapter's
+
+DEPARTURES = """
+After *Unsupervised Discovery of Facial Landmarks and Head Pose* (Tourani et al., CVPR 2025). Its authors released no
+code, so its Eq. 3 and Eq. 10 are our reconstructions, and:
+
+- The loss on a token's attention is a cross-entropy at the landmark, not a squared error from a Gaussian.
+- Each epoch's landmarks are the model's own, averaged over warped views of each face.
+- The adapter is narrow, and batches hold many faces.
+"""
+DINOV2 = "- DINOv2 stands in for Stable Diffusion. Each landmark's token attends to its patches by a dot product.\n"
+
+
+class Views(NamedTuple):
+    latents: Tensor  # (M, Z, h, w)
+    points: Tensor  # (M, K, 2)
+    weights: Tensor  # (M, K)
+
+
+class SgllMethod(Method):
+    """Landmarks of one species, as learned tokens that attend into a frozen backbone."""
+
+    model: Sgll
+    points: Tensor  # (N, K, 2), the pseudo-landmarks
+    weights: Tensor  # (N, K)
+
+    def __init__(self, recipe: SgllRecipe, data: Path | None, device: torch.device) -> None:
+        super().__init__()
+        self.recipe, self.device, config = recipe, device, recipe.model
+        self.backbone = load_backbone(config.kind, config.backbone, device)
+        self.faces = BoxedPhotos(recipe, data, device).crops(config.crop_size, LEAST_IMAGES)
+        self.origin, self.depths = named_faces(recipe.origin, self.faces), depth_maps(recipe, self.faces.crops, device)
+        count = len(self.faces.crops)
+        self.warps = [Warp.none(count), *(Warp.random(count, 0.5, False, torch.device("cpu")) for _ in range(recipe.views))]
+        self.latents = torch.stack([self._encode(self.faces.crops, warp, index > 0) for index, warp in enumerate(self.warps)])
+        sizes = (self.backbone.token_width, self.backbone.latent_width, self.latents.shape[-1])
+        self.model = Sgll(config.model_copy(update={"sizes": sizes})).to(device)
+        for name, values in self._localise()._asdict().items():
+            self.register_buffer(name, values.to(device))
+        self.prepared = -1  # the epoch that `rendered` and `buckets` are for
+
+    def optimizer(self, recipe: Recipe) -> torch.optim.Optimizer:
+        groups = [{"params": [self.model.tokens], "rate": TOKEN_RATE}, {"params": list(self.model.adapter.parameters())}]
+        return torch.optim.AdamW(groups, recipe.learning_rate, weight_decay=recipe.weight_decay)  # type: ignore[arg-type]
+
+    def batch(self, rng: np.random.Generator) -> Views:
+        self._prepare(self.recipe.epoch(self.step))
+        sizes = np.array([len(bucket) for bucket in self.buckets])
+        chosen = torch.from_numpy(rng.choice(self.buckets[rng.choice(len(sizes), p=sizes / sizes.sum())], self.recipe.batch_size))
+        real, new = chosen[chosen < len(self.real.points)], chosen[chosen >= len(self.real.points)] - len(self.real.points)
+        parts = zip(self.real, self.rendered, strict=True)
+        return Views(*(torch.cat([first[real], second[new]]).to(self.device).float() for first, second in parts))
+
+    def forward(self, batch: Views) -> dict[str, Tensor]:
+        logits = self.model(batch.latents, adapted=self.recipe.epoch(self.step) > 0)
+        return {"attention": heatmap_loss(logits, batch.points, batch.weights)}
+
+    @torch.no_grad()
+    def stepped(self) -> None:
+        """After an epoch, the landmarks become the model's own. They count as far as its views of a face agree."""
+        if self.recipe.epoch(self.step + 1) == self.recipe.epoch(self.step):
+            return
+        found = [self._locate(latents) for latents in self.latents]
+        points = torch.stack([warp.to_source(view.points) for warp, view in zip(self.warps, found, strict=True)])
+        weights = torch.stack([view.weights * in_view(1.05 * view.points) + 1e-6 for view in found])[..., None]
+        middle = points.median(0).values
+        weights = weights / (1 + (points - middle).square().sum(-1, keepdim=True) / 0.06**2)
+        self.points.copy_((points * weights).sum(0) / weights.sum(0))
+        self.weights.copy_(weights.mean(0)[..., 0])
+
+    def picture(self) -> Image.Image:
+        """The model's landmarks, on photos and then on rendered views."""
+        crops = torch.cat([self.faces.crops[:12], self.samples])
+        points = self._locate(torch.cat([self.latents[0, :12], self.rendered.latents[: len(self.samples)]])).points
+        return point_sheet(crops.numpy(), points.numpy() / CONTEXT)
+
+    def describe(self) -> dict[str, str]:
+        recipe, example = self.recipe, self.recipe.example
+        prompts = ", ".join(f'"{text}"' for text in recipe.prompts) or (
+            f"{len(example.points)} points on a single training photo" if example else "clusters of its own features"
+        )
+        return {
+            "What it does": SgllMethod.__doc__ or "",
+            "Supervision": f"{recipe.describe_boxes()} The backbone is `{recipe.model.backbone}`, which downloads on "
+            f"first use. Its prompts were {prompts}. No other point trained or calibrated it. {recipe.describe_poses()}",
+            "Departures from the paper": DEPARTURES + DINOV2 * (recipe.model.kind == "dinov2"),
+        }
+
+    def _encode(self, crops: Tensor, warp: Warp, recoloured: bool) -> Tensor:
+        """float16 latents (N, Z, h, w), on the CPU."""
+        config, latents = self.recipe.model, []
+        for chunk in torch.arange(len(crops)).split(CHUNK):
+            views = Warp(*(part[chunk] for part in warp)).render(crops[chunk], CONTEXT, config.crop_size)
+            for view in (recolour(views) if recoloured else views).round().byte().permute(0, 2, 3, 1).numpy():
+                latents.append(cached(f"{config.backbone} latents", view, lambda pixels: self.backbone.encode(pixels).movedim(1, -1)))
+        return torch.stack(latents).movedim(-1, 1)
+
+    @torch.no_grad()
+    def _localise(self) -> Landmarks:
+        recipe, chunks = self.recipe, self.latents[0].split(CHUNK)
+        features = torch.cat([self.backbone.features(chunk.to(self.device).float()).half().cpu() for chunk in chunks])
+        prompts = self._prompts(features)
+        found = [candidates(self.backbone, chunk.to(self.device).float(), prompts, recipe.self_attention) for chunk in chunks]
+        landmarks = survivors(features, torch.cat(found).cpu(), recipe.model.landmarks, recipe.cycle_consistency)
+        if recipe.model.kind == "dinov2":  # its features are tokens too, so each starts as its landmark's mean
+            looks = sum((sample(part.float(), at) * trust[..., None]).sum(0) for part, at, trust in zip(*(x.split(CHUNK) for x in (features, *landmarks)), strict=True))
+            self.model.tokens[: len(looks)] = torch.cat([Prompt.like(look).tokens for look in looks]).to(self.device)  # type: ignore[arg-type, union-attr]
+        return landmarks
+
+    def _prompts(self, features: Tensor) -> list[Prompt]:
+        recipe = self.recipe
+        if recipe.prompts:
+            return [Prompt(*self.backbone.read(text)) for text in recipe.prompts]
+        if recipe.model.kind != "dinov2":
+            raise InputError('Stable Diffusion needs text prompts, such as prompts = ["eye", "nose", "mouth"]')
+        if recipe.example is None:
+            return cluster_prompts(features[:200].to(self.device).float(), 2 * recipe.model.landmarks)
+        (index,) = named_faces((recipe.example.photo,), self.faces)
+        points = torch.from_numpy(to_crop(np.array(recipe.example.points), self.faces.boxes[index])).float()
+        if not in_view(points).all():
+            raise InputError(f"example: a point lies outside the head's box, {self.faces.boxes[index].tolist()}")
+        return [Prompt.like(look.to(self.device)) for look in sample(features[index, None].float(), points[None])[0]]
+
+    @torch.no_grad()
+    def _prepare(self, epoch: int) -> None:
+        """Poses, rendered views and buckets. They follow from the landmarks and the epoch, so a resumed run has the same."""
+        if epoch == self.prepared:
+            return
+        recipe, points, weights, self.prepared = self.recipe, self.points.cpu(), self.weights.cpu(), epoch
+        self.real = Views(self.latents.flatten(0, 1), torch.cat([warp.to_view(points) for warp in self.warps]), weights.repeat(len(self.warps), 1))
+        self.rendered, self.samples, yaws = Views(*(part[:0] for part in self.real)), self.faces.crops[:0], np.zeros(len(self.real.points))
+        if epoch:
+            posed, rng = Posed.estimate(points, weights, None, self.origin, self.depths), np.random.default_rng([recipe.seed, epoch])
+            yaws, count = np.tile(posed.yaws, len(self.warps)), round(recipe.rendered * len(points))
+            for chosen in torch.from_numpy(rng.choice(len(points), count, p=posed.frontal())).split(CHUNK) if count else ():
+                new = new_views(self.faces.crops, points, posed, self.depths, random_turns(recipe, len(chosen), rng), chosen)
+                latents = self.backbone.encode(plain_views(new.crops, recipe.model.crop_size)).half().cpu()
+                self.rendered = Views(*map(torch.cat, zip(self.rendered, (latents, new.points, weights[chosen]), strict=True)))
+                self.samples, yaws = torch.cat([self.samples, new.crops])[:6], np.r_[yaws, to_angles(new.rotations.numpy())[:, 0]]
+        self.buckets = np.array_split(yaws.argsort(kind="stable"), recipe.buckets if epoch else 1)
+
+    def _locate(self, latents: Tensor) -> Landmarks:
+        was_training = self.model.training
+        found = [locate(self.model.eval()(chunk.to(self.device).float())) for chunk in latents.split(CHUNK)]
+        self.model.train(was_training)
+        return Landmarks(*(torch.cat(values).cpu() for values in zip(*found, strict=True)))

@@ -1,0 +1,30 @@
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from trainers.posing import PoseRecipe
+from zoo.models.encoder import Settings
+from zoo.models.sgll import SgllConfig
+
+
+class Example(Settings):
+    """Prompts as points on one training photo. One of each left/right pair is enough."""
+
+    photo: str  # its file's name
+    points: tuple[tuple[float, float], ...] = Field(min_length=1)  # in its pixels
+
+
+class SgllRecipe(PoseRecipe):
+    ABOUT_DATA = (*PoseRecipe.ABOUT_DATA, "example")
+
+    start_from: None = None
+    model: SgllConfig = SgllConfig()
+    prompts: tuple[str, ...] = ()  # for Stable Diffusion, such as "eye"
+    example: Example | None = None  # for DINOv2; without one, clusters of its features are the prompts
+    self_attention: bool = True  # the paper's two ablations
+    cycle_consistency: bool = True
+    views: NonNegativeInt = 2  # warped views of each face that the backbone sees, beside the plain one
+    epochs: PositiveInt = 4  # of landmarks, poses and rendering, after the tokens have been learned alone
+    buckets: PositiveInt = 3  # of yaw; a batch comes from one
+
+    def epoch(self, step: int) -> int:
+        """0 while the tokens are learned alone."""
+        return min(self.epochs, step * (self.epochs + 1) // self.steps)

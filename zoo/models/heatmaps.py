@@ -1,0 +1,29 @@
+"""A heatmap for each of K landmarks, averaged with its partner's in the mirror image."""
+
+import torch
+from torch import Tensor, nn
+
+from zoo.matching import SHARPNESS, similarity
+from zoo.models.embedding import EmbeddingConfig, EmbeddingModel
+
+
+class HeatmapConfig(EmbeddingConfig):
+    mirror: tuple[int, ...] = ()  # each landmark's partner: itself on the midline, and -1 if it has none
+
+
+class HeatmapModel(EmbeddingModel):
+    config: HeatmapConfig
+
+    def __init__(self, config: HeatmapConfig) -> None:
+        super().__init__(config)
+        self.looks = nn.Parameter(torch.zeros(len(config.mirror), config.channels))
+
+    def logits(self, embedding: Tensor) -> Tensor:
+        """(N, C, H, W) → (N, K, H, W)"""
+        return similarity(SHARPNESS * self.looks[None], embedding).float()
+
+    def heatmaps(self, crops: Tensor) -> Tensor:
+        """(N, S, S, 3) → logits (N, K, H, W), from the crops and their mirror images."""
+        plain, mirrored = self.logits(self(torch.cat([crops, crops.flip(2)]))[0]).chunk(2)
+        partners = torch.tensor(self.config.mirror, device=crops.device)
+        return torch.lerp(plain, mirrored[:, partners].flip(3), 0.5 * (partners >= 0)[:, None, None])

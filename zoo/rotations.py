@@ -1,0 +1,42 @@
+"""Head angles and rotation matrices.
+
+Angles are yaw, pitch and roll in degrees. With x right, y down and z away from the camera,
+R = Rx(−pitch) · Ry(yaw) · Rz(roll), and a head at rest looks along −z.
+"""
+
+import numpy as np
+
+PROFILE = 0.4  # the cosine of the yaw below which pitch and roll start to turn about the same axis
+DAMPING = 0.2
+
+
+def to_matrices(angles: np.ndarray) -> np.ndarray:
+    """(..., 3) → (..., 3, 3)"""
+    yaw, pitch, roll = np.moveaxis(np.radians(angles), -1, 0)
+    return _about(0, -pitch) @ _about(1, yaw) @ _about(2, roll)
+
+
+def to_angles(matrices: np.ndarray) -> np.ndarray:
+    """(..., 3, 3) → (..., 3), with pitch within ±90°, so that yaw runs on through ±90° and the others do not flip.
+
+    In profile the slightest turn can trade any amount of pitch for roll. There the pitch is drawn towards zero and
+    the roll makes up for it, which moves the rotation by 4° at most.
+    """
+    tilt = matrices[..., 2, 2] + 1j * matrices[..., 1, 2]  # cos(yaw) · exp(i · pitch)
+    pitch = np.angle(tilt**2 + (DAMPING * np.maximum(0, 1 - np.abs(tilt) / PROFILE)) ** 2) / 2
+    rest = _about(0, pitch) @ matrices
+    yaw, roll = np.arctan2(rest[..., 0, 2], rest[..., 2, 2]), np.arctan2(rest[..., 1, 0], rest[..., 1, 1])
+    return np.degrees(np.stack([yaw, pitch, roll], -1))
+
+
+def degrees_apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The angles (...,) between rotations (..., 3, 3)."""
+    return np.degrees(np.arccos(np.clip(((first * second).sum((-1, -2)) - 1) / 2, -1, 1)))
+
+
+def _about(axis: int, angle: np.ndarray) -> np.ndarray:
+    matrices, first, second = np.zeros((*np.shape(angle), 3, 3)), (axis + 1) % 3, (axis + 2) % 3
+    matrices[..., axis, axis] = 1
+    matrices[..., first, first] = matrices[..., second, second] = np.cos(angle)
+    matrices[..., second, first], matrices[..., first, second] = np.sin(angle), -np.sin(angle)
+    return matrices
