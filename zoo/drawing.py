@@ -1,6 +1,7 @@
 """Boxes and points on a picture."""
 
 import colorsys
+from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -18,7 +19,7 @@ def colour(index: int) -> tuple[int, int, int]:
     return red, green, blue
 
 
-def draw_faces(image: Image.Image, boxes: np.ndarray, points: np.ndarray, scores: np.ndarray, angles: np.ndarray | None) -> Image.Image:
+def draw_faces(image: Image.Image, boxes: np.ndarray, points: np.ndarray, scores: np.ndarray, angles: np.ndarray | None, ids: Sequence[int] | None = None) -> Image.Image:
     """A copy of `image` with `boxes` (N, 4) and `points` (N, K, 2) with `scores` (N, K), and `angles` (N, 3)."""
     picture = image.copy()
     for box, side, face, face_scores in zip(boxes, sides(boxes), points, scores, strict=True):
@@ -26,6 +27,9 @@ def draw_faces(image: Image.Image, boxes: np.ndarray, points: np.ndarray, scores
         draw_points(picture, face, max(2.0, side / 55), face_scores)
     for box, turn in zip(boxes, () if angles is None else angles, strict=False):
         draw_axes(picture, box, turn)
+    for box, number in zip(boxes, ids or (), strict=False):
+        size = max(12, sides(box) / 8)
+        ImageDraw.Draw(picture).text((box[:2].clip(0) + size / 4).tolist(), str(number), "white", font_size=size, stroke_width=1, stroke_fill="black")
     return picture
 
 

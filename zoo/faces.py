@@ -1,5 +1,6 @@
 """The one result type, between every model and every output."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -58,14 +59,21 @@ class Faces:
     def __repr__(self) -> str:
         return f"Faces({len(self)} × {self.names})"
 
-    def draw(self, image: ImageInput) -> Image.Image:
-        """A copy of `image` with the boxes, points and any head axes on it."""
-        return draw_faces(load_image(image), self.boxes, self.points, self.scores, self.angles)
+    def draw(self, image: ImageInput, ids: Sequence[int] | None = None) -> Image.Image:
+        """A copy of `image` with the boxes, points and any head axes on it, and any `ids` by the boxes."""
+        return draw_faces(load_image(image), self.boxes, self.points, self.scores, self.angles, ids)
 
 
 def numbered(count: int) -> list[str]:
     """Names for points that have none."""
     return [f"p{index}" for index in range(count)]
+
+
+def side_partners(names: Sequence[str]) -> dict[int, int]:
+    """By index, the points whose names differ only in left and right."""
+    other, lower = {"left": "right", "right": "left"}, [name.lower() for name in names]
+    swapped = [re.sub("left|right", lambda side: other[side[0]], name) for name in lower]
+    return {index: lower.index(name) for index, name in enumerate(swapped) if name in lower and name != lower[index]}
 
 
 def as_array(values: ArrayLike, what: str, *shape: int) -> np.ndarray:

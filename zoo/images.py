@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -52,15 +53,17 @@ def load_image(source: ImageInput | io.BytesIO) -> Image.Image:
 
 def describe(source: object) -> str:
     """How error messages name an image."""
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else f"the given {type(source).__name__}"
+    if isinstance(source, str | os.PathLike):
+        return os.fspath(source)
+    return getattr(source, "filename", "") or f"the given {type(source).__name__}"
 
 
-def find_images(folder: Path) -> list[Path]:
+def find_images(folder: Path, suffixes: Collection[str] = SUFFIXES) -> list[Path]:
     """Every image below `folder`, sorted. Hidden files and folders, such as macOS's `._*`, are not photos."""
     return sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
+        if path.suffix.lower() in suffixes
         and not path.is_dir()
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )

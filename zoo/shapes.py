@@ -5,6 +5,12 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
+from zoo.matching import peaks
+
+MODES = 32
+NOISE = 0.06  # of a sure point, in crop coordinates
+LEEWAY = 0.12  # how far a point may stray from where the face's shape puts it
+
 
 class Similarity(NamedTuple):
     """points ↦ points @ matrix + shift, with a matrix (N, 2, 2) that scales and turns but never mirrors."""
@@ -61,6 +67,14 @@ class ShapePrior(NamedTuple):
         system = weighted @ self.modes + torch.eye(self.modes.shape[1], device=points.device)
         amounts = torch.linalg.solve(system, weighted @ offsets)
         return pose.apply(self.mean + (self.modes @ amounts).view_as(points))
+
+
+def expected_places(logits: Tensor, shape: ShapePrior) -> Tensor:
+    """Where `shape` puts its K points (N, K, 2), fitted to those peaks of `logits` (N, K, H, W) that agree with it."""
+    points, strength = peaks(logits)
+    precisions = (strength - logits.flatten(2).logsumexp(-1)).exp().square() / NOISE**2
+    expected = shape.nearest(points, precisions / 10)  # stiff at first, so that it cannot bend towards a stray
+    return shape.nearest(points, precisions * agreement(points, expected, LEEWAY).square())
 
 
 def agreement(points: Tensor, expected: Tensor, spread: float) -> Tensor:

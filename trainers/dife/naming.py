@@ -24,9 +24,8 @@ from zoo.fitting.examples import Examples
 from zoo.fitting.mirror import mirror_order
 from zoo.matching import grid, locate, sample
 from zoo.models.dife import Dife
-from zoo.models.named_points import MODES
 from zoo.registry import DEFAULT_MODEL, shipped
-from zoo.shapes import ShapePrior
+from zoo.shapes import MODES, ShapePrior
 
 MAX_EXAMPLES = 20  # labelled faces per species
 VIEWS = 8  # of each example

@@ -19,21 +19,26 @@ from zoo.backbones.attention import load_backbone
 from zoo.drawing import point_sheet
 from zoo.errors import InputError
 from zoo.fitting.augment import CONTEXT, Warp, plain_views, recolour
-from zoo.fitting.losses import heatmap_loss, in_view
+from zoo.fitting.losses import in_view, weighted_mean
 from zoo.geometry import to_crop
-from zoo.matching import locate, sample
+from zoo.matching import favour, peaks, sample
 from zoo.models.sgll import Sgll
 from zoo.rotations import to_angles
+from zoo.shapes import ShapePrior
 
 LEAST_IMAGES = 20
+SPREAD = 0.075  # of the Gaussian that a token's attention should be, in crop coordinates
+PLACE = 20  # the weight of the distance from its peak to the landmark
 TOKEN_RATE = 10  # times the adapter's
 
 DEPARTURES = """
 After *Unsupervised Discovery of Facial Landmarks and Head Pose* (Tourani et al., CVPR 2025). Its authors released no
 code, so its Eq. 3 and Eq. 10 are our reconstructions, and:
 
-- The loss on a token's attention is a cross-entropy at the landmark, not a squared error from a Gaussian.
+- The loss on a token's attention is its cross-entropy with a Gaussian, not their squared error, plus its peak's
+  distance from the landmark.
 - Each epoch's landmarks are the model's own, averaged over warped views of each face.
+- A model of the landmarks' joint shape chooses among each token's peaks.
 - The adapter is narrow, and batches hold many faces.
 """
 DINOV2 = "- DINOv2 stands in for Stable Diffusion. Each landmark's token attends to its patches by a dot product.\n"
@@ -65,6 +70,7 @@ class SgllMethod(Method):
         self.model = Sgll(config.model_copy(update={"sizes": sizes})).to(device)
         for name, values in self._localise()._asdict().items():
             self.register_buffer(name, values.to(device))
+        self._learn_shape()
         self.prepared = -1  # the epoch that `rendered` and `buckets` are for
 
     def optimizer(self, recipe: Recipe) -> torch.optim.Optimizer:
@@ -81,7 +87,13 @@ class SgllMethod(Method):
 
     def forward(self, batch: Views) -> dict[str, Tensor]:
         logits = self.model(batch.latents, adapted=self.recipe.epoch(self.step) > 0)
-        return {"attention": heatmap_loss(logits, batch.points, batch.weights)}
+        weights = batch.weights * in_view(batch.points)
+        wanted = favour(torch.zeros_like(logits), batch.points, SPREAD).flatten(2).softmax(-1)
+        misses = (peaks(logits, 2, favour(torch.zeros_like(logits), batch.points, 1))[0] - batch.points).norm(dim=-1)
+        return {
+            "attention": weighted_mean(-(wanted * logits.flatten(2).log_softmax(-1)).sum(-1), weights),
+            "place": PLACE * weighted_mean(misses, weights),
+        }
 
     @torch.no_grad()
     def stepped(self) -> None:
@@ -95,6 +107,7 @@ class SgllMethod(Method):
         weights = weights / (1 + (points - middle).square().sum(-1, keepdim=True) / 0.06**2)
         self.points.copy_((points * weights).sum(0) / weights.sum(0))
         self.weights.copy_(weights.mean(0)[..., 0])
+        self._learn_shape()
 
     def picture(self) -> Image.Image:
         """The model's landmarks, on photos and then on rendered views."""
@@ -113,6 +126,10 @@ class SgllMethod(Method):
             f"first use. Its prompts were {prompts}. No other point trained or calibrated it. {recipe.describe_poses()}",
             "Departures from the paper": DEPARTURES + DINOV2 * (recipe.model.kind == "dinov2"),
         }
+
+    def _learn_shape(self) -> None:
+        surer = self.weights.mean(1) >= self.weights.mean(1).quantile(0.3)
+        self.model.mean_shape, self.model.shape_modes = ShapePrior.of_faces(self.points[surer], 2 * self.points.shape[1], 0.2)
 
     def _encode(self, crops: Tensor, warp: Warp, recoloured: bool) -> Tensor:
         """float16 latents (N, Z, h, w), on the CPU."""
@@ -147,7 +164,10 @@ class SgllMethod(Method):
         points = torch.from_numpy(to_crop(np.array(recipe.example.points), self.faces.boxes[index])).float()
         if not in_view(points).all():
             raise InputError(f"example: a point lies outside the head's box, {self.faces.boxes[index].tolist()}")
-        return [Prompt.like(look.to(self.device)) for look in sample(features[index, None].float(), points[None])[0]]
+        # With the mirror image's, so that an eye's prompt is for either eye.
+        mirrored = self._encode(self.faces.crops[index, None].flip(2), Warp.none(1), False).to(self.device).float()
+        both = features[index, None].float() + self.backbone.features(mirrored).cpu().flip(3)
+        return [Prompt.like(look.to(self.device)) for look in sample(both, points[None])[0]]
 
     @torch.no_grad()
     def _prepare(self, epoch: int) -> None:
@@ -169,6 +189,6 @@ class SgllMethod(Method):
 
     def _locate(self, latents: Tensor) -> Landmarks:
         was_training = self.model.training
-        found = [locate(self.model.eval()(chunk.to(self.device).float())) for chunk in latents.split(CHUNK)]
+        found = [self.model.eval().read(chunk.to(self.device).float()) for chunk in latents.split(CHUNK)]
         self.model.train(was_training)
         return Landmarks(*(torch.cat(values).cpu() for values in zip(*found, strict=True)))

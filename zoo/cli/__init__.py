@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from zoo.cli import annotate, evaluate, fit
+from zoo.cli import annotate, convert, evaluate, fit, merge
 from zoo.errors import InputError
 from zoo.registry import list_models
 
@@ -12,7 +12,9 @@ from zoo.registry import list_models
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="zoo", description="Facial landmarks for any species.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    annotate.define(commands.add_parser("annotate", help="landmarks on photos, to a CSV"))
+    annotate.define(commands.add_parser("annotate", help="landmarks on photos and videos"))
+    merge.define(commands.add_parser("merge", help="join the tables of annotate's shards"))
+    convert.define(commands.add_parser("convert", help="labels to another format; or the most doubtful faces, to correct"))
     fit.define(commands.add_parser("fit", help="a model of your own points, from a few labelled faces"))
     evaluate.define(commands.add_parser("evaluate", help="measure a model on labelled photos"))
     commands.add_parser("list", help="the shipped models").set_defaults(run=lambda _: print(*list_models(), sep="\n"))

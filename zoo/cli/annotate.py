@@ -1,91 +1,65 @@
-"""`zoo annotate`: photos and folders to a CSV and drawn copies."""
+"""`zoo annotate`: photos and videos to a table, other tools' formats and drawn copies."""
 
 import argparse
-import os
 import sys
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 from tqdm import tqdm
 
-from zoo.cli.options import add_model
+from zoo.cli.options import add_format, add_model
 from zoo.errors import InputError
-from zoo.formats.table import TableWriter
-from zoo.images import find_images
+from zoo.formats.writing import choose_format, outputs
+from zoo.jobs.inputs import Shard, list_inputs
+from zoo.jobs.job import Job, smoothed_path
 from zoo.registry import from_pretrained
-
-DRAWABLE = (".jpg", ".jpeg", ".png", ".webp")
 
 
 def define(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="+", type=Path, metavar="PHOTO_OR_FOLDER")
+    parser.add_argument("inputs", nargs="+", type=Path, metavar="PHOTO_VIDEO_OR_FOLDER")
     add_model(parser)
-    parser.add_argument("--out", type=Path, default=Path("landmarks.csv"), help="the CSV (default: %(default)s)")
-    parser.add_argument("--draw", type=Path, metavar="FOLDER", help="also save each photo with its points drawn")
-    parser.add_argument("--overwrite", action="store_true", help="replace an earlier CSV and drawings")
+    parser.add_argument("--pose", metavar="MODEL", help="add the head angles of this model, such as headpose-dog")
+    parser.add_argument("--out", type=Path, help="default: landmarks.csv, or a folder named after the format")
+    add_format(parser)
+    parser.add_argument("--draw", type=Path, metavar="FOLDER", help="also save each input with its results drawn")
+    parser.add_argument("--smooth", type=float, nargs="?", const=0.06, metavar="SECONDS", help="also save smoothed tracks (default: %(const)s)")
+    parser.add_argument("--shard", metavar="I/N", help="do part I of N, from 0 (default: RANK and WORLD_SIZE)")
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier result, and start again")
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
-    photos = _photos(args.inputs, args.draw)
-    drawings = _drawing_paths(photos, args.draw) if args.draw else {}
-    _check_outputs([args.out, *drawings.values()], photos, args.overwrite)
-    model, tally = from_pretrained(args.model, device=args.device), Counter[str]()
-    args.out.parent.mkdir(parents=True, exist_ok=True)
-    with args.out.open("w", newline="", encoding="utf-8", errors="backslashreplace") as stream:
-        table = TableWriter(stream, model.names)
-        results = zip(photos, model.annotate_many(photos, errors="yield"), strict=True)
-        for photo, result in tqdm(results, total=len(photos), unit="photo", disable=None, leave=False):
-            table.write(str(photo), result)
-            if isinstance(result, InputError):
-                tally["unreadable"] += 1
-                tqdm.write(f"Skipped {result}", file=sys.stderr)
-                continue
-            tally.update(faces=len(result), empty=len(result) == 0)
-            if drawings:
-                drawings[photo].parent.mkdir(parents=True, exist_ok=True)
-                result.draw(photo).save(drawings[photo], quality=92)
-    print(
-        f"Wrote {args.out}. Photos: {len(photos)}; faces: {tally['faces']}; "
-        f"photos without a face: {tally['empty']:d}; unreadable: {tally['unreadable']}.",
-        file=sys.stderr,
+    out = args.out or Path("landmarks.csv" if args.format in (None, "csv") else f"landmarks-{args.format}")
+    form, shard = choose_format(out, args.format), Shard.parse(args.shard)
+    if args.smooth is not None and not 0 < args.smooth <= 10:
+        raise InputError(f"--smooth takes seconds, above 0 and up to 10; got {args.smooth}")
+    inputs = list_inputs(args.inputs, [*outputs(out), *filter(None, [args.draw])])
+    model, pose = (name and from_pretrained(name, device=args.device) for name in (args.model, args.pose))
+    if pose:
+        pose.require_angles()
+    with closing(Job(inputs, model, out, form, pose, args.smooth, args.draw, shard)) as job:
+        progress = job.begin(args.overwrite)
+        if progress.size:
+            print(f"{job.table} is from this same command; doing only what is left.", file=sys.stderr)
+        with tqdm(total=len(job.files), initial=progress.position.file, unit="file", disable=None, leave=False) as bar:
+            for record in job.annotate(progress):
+                if record.error:
+                    tqdm.write(f"Skipped {record.file}: {record.error}", file=sys.stderr)
+                bar.set_postfix_str("" if record.frame is None else f"frame {record.frame}", refresh=False)
+                bar.update(progress.position.file - bar.n)
+        if job.files and not progress.tally["photos"] + progress.tally["frames"]:
+            raise InputError(f"no photo or video could be read; {job.table} has the causes")
+        job.finish(progress)
+    written = [job.table, *[smoothed_path(job.table)] * bool(args.smooth), *[out] * (form != "csv")]
+    print(f"Wrote {' and '.join(map(str, written))}. {summary(progress.tally)}", file=sys.stderr)
+    if shard.total > 1:
+        print(f"When all {shard.total} shards are done, run: zoo merge {out}", file=sys.stderr)
+
+
+def summary(tally: Counter[str]) -> str:
+    video = f" Video frames: {tally['frames']}, of which without a face: {tally['empty frames']}."
+    return (
+        f"Photos: {tally['photos']}; faces: {tally['faces']}; photos without a face: {tally['empty photos']}; "
+        f"unreadable: {tally['unreadable']}.{video * bool(tally['frames'])}"
     )
-    if tally["unreadable"] == len(photos):
-        raise InputError("no photo could be read")
-
-
-def _photos(inputs: list[Path], drawings: Path | None) -> list[Path]:
-    """Each photo once, in order. Earlier drawings inside an input folder are not photos."""
-    photos: dict[Path, Path] = {}
-    for path in inputs:
-        path.stat()  # a mistyped name stops the run before it writes anything
-        found = find_images(path) if path.is_dir() else [path]
-        if drawings and path.resolve() in drawings.resolve().parents:
-            earlier = path / drawings.resolve().relative_to(path.resolve())
-            found = [photo for photo in found if not photo.is_relative_to(earlier)]
-        if not found:
-            raise InputError(f"{path}: the folder holds no photos")
-        for photo in found:
-            photos.setdefault(Path(os.path.abspath(photo)), photo)
-    return list(photos.values())
-
-
-def _drawing_paths(photos: list[Path], folder: Path) -> dict[Path, Path]:
-    """Subfolders and suffixes are kept, so that photos of one name do not collide."""
-    root = os.path.commonpath([os.path.abspath(photo.parent) for photo in photos])
-    return {
-        photo: folder / (os.path.relpath(photo, root) + ("" if photo.suffix.lower() in DRAWABLE else ".drawn.jpg"))
-        for photo in photos
-    }
-
-
-def _check_outputs(outputs: list[Path], photos: list[Path], overwrite: bool) -> None:
-    if outputs[0].suffix.lower() != ".csv":
-        raise InputError(f"{outputs[0]}: --out must be a .csv file")
-    existing = [path for path in outputs if path.exists()]
-    originals = {photo.resolve() for photo in photos} if existing else set()
-    for path in existing:
-        if path.resolve() in originals:
-            raise InputError(f"{path} is one of the inputs; choose another place for the results")
-    if existing and not overwrite:
-        raise InputError(f"{existing[0]} exists; choose another name, or pass --overwrite")

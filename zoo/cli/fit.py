@@ -10,7 +10,7 @@ from zoo.registry import from_pretrained
 
 
 def define(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("labels", type=Path, help="a CSV as `zoo annotate` writes it, or a folder with metadata.jsonl")
+    parser.add_argument("labels", type=Path, help="a file or a folder, in any of the formats")
     add_model(parser)
     parser.add_argument("--out", type=Path, required=True, help="the new model's folder")
     parser.add_argument("--mirror", nargs=2, action="append", metavar="NAME", help="a left/right pair; may be repeated")

@@ -2,9 +2,14 @@
 
 import argparse
 
+from zoo.formats.writing import FORMATS
 from zoo.registry import DEFAULT_MODEL
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL, help="a name, a folder or a Hub id (default: %(default)s)")
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: CUDA or MPS where present)")
+
+
+def add_format(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=FORMATS, help="default: csv, coco or cvat, by the suffix of --out")

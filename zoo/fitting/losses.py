@@ -15,12 +15,6 @@ def matching_loss(vectors: Tensor, maps: Tensor, targets: Tensor, weights: Tenso
     return weighted_mean(losses, weights * in_view(targets))
 
 
-def heatmap_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-    """The same, for `logits` (N, Q, H, W) that are not products with one map."""
-    wanted = sample(logits.flatten(0, 1)[:, None], targets.flatten(0, 1)[:, None]).view_as(weights)
-    return weighted_mean(logits.flatten(2).logsumexp(-1) - wanted, weights * in_view(targets))
-
-
 def in_view(points: Tensor) -> Tensor:
     """(..., 2) → 1 inside the crop, else 0."""
     return (points.abs().amax(-1) < 1).float()

@@ -1,6 +1,5 @@
 """Which point takes each point's place in a mirror image, which doubles what a few labels teach."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 import torch
@@ -8,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from zoo.errors import InputError
+from zoo.faces import side_partners
 from zoo.fitting.augment import plain_views
 from zoo.fitting.examples import Examples
 from zoo.matching import SHARPNESS, locate, sample, similarity
@@ -23,7 +23,7 @@ def mirror_order(model: Dife, examples: Examples, pairs: Iterable[Sequence[str]]
     Partners come from `pairs`, else from left and right in the names; the rest are found by their geometry.
     """
     names = examples.names
-    order = _from_names(names) if pairs is None else _from_pairs(names, pairs)
+    order = side_partners(names) if pairs is None else _from_pairs(names, pairs)
     gaps = _reflection_gaps(model, examples)
     gaps = ((gaps + gaps.T) / 2).nan_to_num(torch.inf)
     for first, second in (divmod(index, len(names)) for index in gaps.flatten().argsort().tolist()):
@@ -32,12 +32,6 @@ def mirror_order(model: Dife, examples: Examples, pairs: Iterable[Sequence[str]]
         if first not in order and second not in order and (pairs is None or first == second):
             order[first], order[second] = second, first
     return [order.get(index, -1) for index in range(len(names))]
-
-
-def _from_names(names: list[str]) -> dict[int, int]:
-    other, lower = {"left": "right", "right": "left"}, [name.lower() for name in names]
-    swapped = [re.sub("left|right", lambda side: other[side[0]], name) for name in lower]
-    return {index: lower.index(name) for index, name in enumerate(swapped) if name in lower and name != lower[index]}
 
 
 def _from_pairs(names: list[str], pairs: Iterable[Sequence[str]]) -> dict[int, int]:

@@ -17,8 +17,7 @@ from zoo.hardware import fast_dtype
 from zoo.images import ImageInput
 from zoo.matching import locate
 from zoo.models.dife import Dife
-from zoo.models.named_points import MODES
-from zoo.shapes import ShapePrior
+from zoo.shapes import MODES, ShapePrior
 
 BATCH = 16
 LEARNING_RATE = 3e-4  # for up to 10 faces; more faces bear up to four times as much

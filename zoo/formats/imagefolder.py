@@ -1,5 +1,6 @@
 """The `datasets` image folder: images beside a metadata.jsonl with one row per face."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 
 from zoo.errors import InputError, explain
 from zoo.faces import Faces, as_boxes, numbered
+from zoo.records import Record
 
 METADATA = "metadata.jsonl"
 
@@ -70,6 +72,6 @@ def read_rows(folder: Path) -> list[Row]:
     return rows
 
 
-def read(folder: Path) -> list[tuple[str, Faces]]:
+def read(folder: Path) -> Iterator[Record]:
     """The rows that have labelled points."""
-    return [(row.file_name, row.faces()) for row in read_rows(folder) if row.points or row.names]
+    return (Record(row.file_name, row.faces()) for row in read_rows(folder) if row.points or row.names)

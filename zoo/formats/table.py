@@ -1,108 +1,105 @@
 """zoo's CSV: one row per face, or one row for an input with no face or an error."""
 
 import csv
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
 from zoo.errors import InputError
-from zoo.faces import Faces
+from zoo.faces import Faces, as_boxes
+from zoo.files import atomic
+from zoo.formats.sheets import inert, number, sheet_rows
+from zoo.records import Record
 
-BOX = ("x0", "y0", "x1", "y1")
-COLUMNS = ("file", "frame", "time", "face", "track", "status", *BOX, "box_score", "yaw", "pitch", "roll")
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet would run such a cell
+BOX, ANGLES = ("x0", "y0", "x1", "y1"), ("yaw", "pitch", "roll")
+COLUMNS = ("file", "frame", "time", "face", "track", "status", *BOX, "box_score", *ANGLES)
+FIELDS = ("x", "y", "score")
+
+
+def open_table(path: Path, mode: str) -> TextIO:
+    return open(path, mode, newline="", encoding="utf-8", errors="backslashreplace")  # type: ignore[return-value]
 
 
 class TableWriter:
-    def __init__(self, stream: TextIO, names: Sequence[str]) -> None:
+    def __init__(self, stream: TextIO, names: Sequence[str], titles: bool = True) -> None:
         """`stream` must be opened with newline=""."""
-        self.stream, self.rows = stream, csv.writer(stream)
-        points = [_inert(f"{name}_{field}", prefix="'") for name in names for field in ("x", "y", "score")]
-        self.width = len(COLUMNS) + len(points)
-        self.rows.writerow([*COLUMNS, *points])
+        self.rows, self.width = csv.writer(stream), len(COLUMNS) + len(FIELDS) * len(names)
+        if titles:
+            self.rows.writerow([*COLUMNS, *(inert(f"{name}_{field}") for name in names for field in FIELDS)])
 
-    def write(self, file: str, result: Faces | InputError) -> None:
-        """The rows of one input, flushed at once so that an interrupted run keeps them."""
-        start = [_inert(file, prefix="./"), "", ""]
-        if isinstance(result, InputError):
-            rows = [[*start, "", "", f"error: {str(result).removeprefix(f'{file}: ')}"]]
-        else:
-            rows = [[*start, str(index), "", "ok", *_measures(result, index)] for index in range(len(result))]
-        self.rows.writerows(row + [""] * (self.width - len(row)) for row in rows or [[*start, "", "", "no_face"]])
-        self.stream.flush()
+    def write(self, record: Record) -> None:
+        start = [inert(record.file, prefix="./"), *_numbers([record.frame], 0), *_numbers([record.time], 4)]
+        tracks = record.tracks or [""] * len(record.faces)
+        rows = [[*start, index, track, "ok", *_measures(record.faces, index)] for index, track in enumerate(tracks)]
+        nothing = [*start, "", "", f"error: {record.error}" if record.error else "no_face"]
+        self.rows.writerows(row + [""] * (self.width - len(row)) for row in rows or [nothing])
 
 
-def read(path: Path) -> list[tuple[str, Faces]]:
-    """The faces in a table, also after a spreadsheet has saved it. A point with a blank cell is not labelled."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: the text is not UTF-8; save it as CSV UTF-8") from None
-    rows = csv.reader(lines, delimiter=max(",;\t", key="".join(lines[:1]).count), skipinitialspace=True)
-    header = [_column(cell.strip().removeprefix("'")) for cell in next(rows, [])]
-    names = [column.removesuffix("_x") for column in header if column.endswith("_x")]
-    needed = ["file", *BOX, *(f"{name}_{axis}" for name in names for axis in "xy")]
-    wrong = [column for column in needed if header.count(column) != 1] or ([] if names else ["<name>_x, <name>_y"])
-    if wrong:
-        raise InputError(f"{path}: the first line needs exactly one column each of {', '.join(wrong)}")
-    labelled, columns = [], [header.index(column) for column in needed]
-    for row in rows:
-        try:
-            if any(row[len(header) :]):
-                raise InputError("has more cells than the first line")
-            file, *cells = ((row + [""] * len(header))[column].strip() for column in columns)
-            if any(cells):
-                values = np.array([_number(cell, column) for cell, column in zip(cells, needed[1:], strict=True)])
-                labelled.append((_photo(file, path), Faces(values[None, :4], values[4:].reshape(1, -1, 2), names)))
-        except InputError as error:
-            raise InputError(f"{path}, line {rows.line_num}: {error}") from None
-    return labelled
+def write(records: Iterable[Record], names: Sequence[str], path: Path) -> None:
+    with atomic(path) as draft, open_table(draft, "w") as stream:
+        table = TableWriter(stream, names)
+        for record in records:
+            table.write(record)
+
+
+def read(path: Path) -> Iterator[Record]:
+    """A table, also after a spreadsheet has saved it, with its files as it names them. A blank point is not labelled."""
+    with sheet_rows(path) as rows:
+        headers = ([_column(cell.removeprefix("'")) for cell in row] for row in islice(rows, 4))
+        header = next((titles for titles in headers if {"file", "x0"} & set(titles)), [])
+        names = [column.removesuffix("_x") for column in header if column.endswith("_x")]
+        needed = ["file", *BOX, *(f"{name}_{axis}" for name in names for axis in "xy")]
+        if wrong := [column for column in needed if header.count(column) != 1]:
+            raise InputError(f"the first line needs exactly one column each of {', '.join(wrong)}")
+        measures = [*BOX, "box_score", *ANGLES, "track", "time", *(f"{name}_{field}" for name in names for field in FIELDS)]
+        parsed = (_parse(row, header, measures) for row in rows)
+        for (file, frame, error), group in groupby(parsed, key=lambda item: item[0]):
+            yield _record(file, frame, error, np.array([values for _, values in group]), names)
+
+
+def as_read(file: str) -> str:
+    """What `read` gives for a file's name that was written."""
+    return inert(file, prefix="./").encode(errors="backslashreplace").decode().strip()
+
+
+def _parse(row: list[str], header: list[str], measures: list[str]) -> tuple[tuple[str, int | None, str], list[float]]:
+    if any(row[len(header) :]):
+        raise InputError("has more cells than the first line")
+    cells = dict(zip(header, row, strict=False))
+    values, frame = [number(cells.get(column, ""), column) for column in measures], number(cells.get("frame", ""), "frame")
+    if any(cells.get(column) for column in (*BOX, *measures[10:])):
+        as_boxes([values[:4]])
+    status = cells.get("status", "")
+    error = status.removeprefix("error: ") if status.startswith("error") else ""
+    return (cells.get("file", ""), int(frame) if np.isfinite(frame) else None, error), values
+
+
+def _record(file: str, frame: int | None, error: str, values: np.ndarray, names: list[str]) -> Record:
+    time, found = values[0, 9], values[np.isfinite(values[:, 0])]
+    boxes, box_scores, angles, tracks, _, marks = np.split(found, [4, 5, 8, 9, 10], axis=1)
+    points, scores = np.split(marks.reshape(len(found), len(names), 3), [2], axis=2)
+    scores = np.where(np.isnan(scores[..., 0]), np.isfinite(points).all(-1), scores[..., 0])
+    faces = Faces(boxes, points, names, scores, None if np.isnan(angles).all() else angles, np.nan_to_num(box_scores[:, 0], nan=1))
+    ids = tuple(tracks[:, 0].astype(int).tolist()) if len(found) and np.isfinite(tracks).all() else None
+    return Record(file, faces, frame, None if np.isnan(time) else float(time), ids, error or None)
 
 
 def _column(title: str) -> str:
     """In lower case, except for a point's name."""
     name, underscore, field = title.rpartition("_")
-    return name + underscore + field.lower()
-
-
-def _number(cell: str, column: str) -> float:
-    if re.fullmatch(r"-?[1-9]\d?,\d{3}", cell):
-        raise InputError(f"in {column}, the comma of {cell} could mark decimals or thousands; save plain numbers")
-    try:
-        return float(cell.replace(",", ".") or "nan")
-    except ValueError:
-        raise InputError(f"{column} is {cell!r}, not a number; leave it blank if it is not labelled") from None
-
-
-def _photo(file: str, table: Path) -> str:
-    """`file` is a full path, or relative to the current folder or to the table's."""
-    name = file.replace("\\", "/")
-    places = dict.fromkeys((folder / name).resolve() for folder in (Path(), table.parent))
-    found = [str(place) for place in places if place.is_file()]
-    if len(found) != 1:
-        cause = (
-            f"could be {' or '.join(found)}; give its full path" if found else "is neither here nor beside the table"
-        )
-        raise InputError(f"the photo {file!r} {cause}")
-    return found[0]
+    return title.lower() if title.lower() in COLUMNS else name + underscore + field.lower()
 
 
 def _measures(faces: Faces, index: int) -> list[str]:
-    angles = np.full(3, np.nan) if faces.angles is None else faces.angles[index]
-    cells = _numbers(faces.boxes[index], 2) + _numbers([faces.box_scores[index]], 3) + _numbers(angles, 2)
-    for point, score in zip(faces.points[index], faces.scores[index], strict=True):
+    angles = [None] * 3 if faces.angles is None else faces.angles[index].tolist()
+    cells = _numbers(faces.boxes[index].tolist(), 2) + _numbers([faces.box_scores[index]], 3) + _numbers(angles, 2)
+    for point, score in zip(faces.points[index].tolist(), faces.scores[index].tolist(), strict=True):
         cells += _numbers(point, 2) + _numbers([score], 3)
     return cells
 
 
-def _numbers(values: Iterable[float], decimals: int) -> list[str]:
-    return ["" if np.isnan(value) else f"{value:.{decimals}f}" for value in values]
-
-
-def _inert(text: str, prefix: str) -> str:
-    return prefix + text if text.lstrip(" ").startswith(FORMULA_STARTS) else text
+def _numbers(values: Iterable[float | None], decimals: int) -> list[str]:
+    return ["" if value is None or value != value else f"{value:.{decimals}f}" for value in values]

@@ -27,6 +27,7 @@ class Heads(NamedTuple):
     boxes: np.ndarray  # (N, 4)
     box_scores: np.ndarray  # (N,)
     crops: list[np.ndarray]  # N × uint8 (S, S, 3)
+    pose_crops: list[np.ndarray]  # the same, at the size that a second model for the angles takes
 
 
 class Model(StoredModel):
@@ -41,13 +42,16 @@ class Model(StoredModel):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
-    def annotate(self, image: ImageInput, boxes: ArrayLike | None = None) -> Faces:
-        """Landmarks on every head in `image`, largest first, or in `boxes` (N, 4), in their order."""
-        return next(self.annotate_many([image], [boxes]))
+    def annotate(self, image: ImageInput, boxes: ArrayLike | None = None, *, pose: "Model | None" = None) -> Faces:
+        """Landmarks on every head in `image`, largest first, or in `boxes` (N, 4), in their order.
+
+        With a `pose` model, the result also has that model's angles.
+        """
+        return next(self.annotate_many([image], [boxes], pose=pose))
 
     @overload
     def annotate_many(
-        self, images: Iterable[ImageInput], boxes: Iterable[ArrayLike | None] | None = None
+        self, images: Iterable[ImageInput], boxes: Iterable[ArrayLike | None] | None = None, *, pose: "Model | None" = None
     ) -> Iterator[Faces]: ...
     @overload
     def annotate_many(
@@ -55,12 +59,16 @@ class Model(StoredModel):
         images: Iterable[ImageInput],
         boxes: Iterable[ArrayLike | None] | None = None,
         errors: Literal["raise", "yield"] = "raise",
+        *,
+        pose: "Model | None" = None,
     ) -> Iterator[Faces | InputError]: ...
     def annotate_many(
         self,
         images: Iterable[ImageInput],
         boxes: Iterable[ArrayLike | None] | None = None,
         errors: Literal["raise", "yield"] = "raise",
+        *,
+        pose: "Model | None" = None,
     ) -> Iterator[Faces | InputError]:
         """One `Faces` per image, in order, computed in batches. `boxes` holds each image's boxes, or None.
 
@@ -70,8 +78,11 @@ class Model(StoredModel):
             raise InputError(f'errors must be "raise" or "yield", got {errors!r}')
         if isinstance(images, str | PathLike | Image.Image) or getattr(images, "ndim", 4) < 4:
             raise InputError(f"{describe(images)}: annotate_many takes a list of images; for one, use annotate")
-        for batch in self._batches(images, boxes):
-            results = iter(self._landmarks([item for item in batch if isinstance(item, Heads)]))
+        if pose is not None:
+            pose.require_angles()
+        pose = self if pose is None and self.gives_angles else pose
+        for batch in self._batches(images, boxes, pose):
+            results = iter(self._landmarks([item for item in batch if isinstance(item, Heads)], pose))
             for item in batch:
                 if isinstance(item, InputError) and errors == "raise":
                     raise item
@@ -111,11 +122,13 @@ class Model(StoredModel):
         if not self.gives_angles:
             raise self._cannot("give head angles", "headpose-human")
 
-    def heads(self, image: ImageInput, boxes: ArrayLike | None = None) -> Heads:
+    def heads(self, image: ImageInput, boxes: ArrayLike | None = None, pose: "Model | None" = None) -> Heads:
         """Load `image` and cut out the given `boxes`, or the heads found in it."""
         photo = load_image(image)
         found, scores = self._boxes(photo, boxes, describe(image))
-        return Heads(found, scores, [crop(photo, box, self.config.crop_size) for box in squares(found)])
+        sizes = self.config.crop_size, (pose or self).config.crop_size
+        crops = {size: [crop(photo, box, size) for box in squares(found)] for size in set(sizes)}
+        return Heads(found, scores, crops[sizes[0]], crops[sizes[1]])
 
     def _boxes(self, photo: Image.Image, given: ArrayLike | None, name: str) -> tuple[np.ndarray, np.ndarray]:
         try:
@@ -131,12 +144,12 @@ class Model(StoredModel):
             yield torch.from_numpy(np.stack(crops[start : start + BATCH])).to(self.device)
 
     def _batches(
-        self, images: Iterable[ImageInput], boxes: Iterable[ArrayLike | None] | None
+        self, images: Iterable[ImageInput], boxes: Iterable[ArrayLike | None] | None, pose: "Model | None"
     ) -> Iterator[list[Heads | InputError]]:
         batch: list[Heads | InputError] = []
         for image, given in _paired(images, boxes):
             try:
-                batch.append(self.heads(image, given))
+                batch.append(self.heads(image, given, pose))
             except InputError as error:
                 batch.append(InputError(str(error)))  # without the traceback, which holds the photo
             if len(batch) == BATCH:
@@ -145,19 +158,20 @@ class Model(StoredModel):
         yield batch
 
     @torch.inference_mode()
-    def _landmarks(self, photos: list[Heads]) -> list[Faces]:
+    def _landmarks(self, photos: list[Heads], pose: "Model | None") -> list[Faces]:
         crops = [pixels for photo in photos for pixels in photo.crops]
         points, scores = np.empty((len(crops), len(self.names), 2)), np.empty((len(crops), len(self.names)))
         angles = np.empty((len(crops), 3))
         for index, stack in enumerate(self._stacks(crops)):
             rows = slice(index * BATCH, (index + 1) * BATCH)
             points[rows], scores[rows] = (values.cpu().numpy() for values in self.locate(stack))
-            if self.gives_angles:
-                angles[rows] = self.orient(stack)
+        if pose is not None and crops:
+            stacks = pose._stacks([pixels for photo in photos for pixels in photo.pose_crops])
+            angles = np.concatenate([pose.orient(stack) for stack in stacks])
         results, rows = [], slice(0)
-        for boxes, box_scores, _ in photos:
+        for boxes, box_scores, *_ in photos:
             rows = slice(rows.stop, rows.stop + len(boxes))
-            turned = angles[rows] if self.gives_angles else None
+            turned = angles[rows] if pose is not None else None
             results.append(Faces(boxes, to_photo(points[rows], boxes), self.names, scores[rows], turned, box_scores))
         return results
 

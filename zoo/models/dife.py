@@ -14,7 +14,6 @@ from torch import Tensor
 
 from zoo.errors import InputError
 from zoo.faces import Faces, as_array, numbered
-from zoo.formats import read_labels
 from zoo.geometry import crop, reach, squares, to_crop, to_photo
 from zoo.images import ImageInput, describe, load_image
 from zoo.matching import SHARPNESS, locate, sample, similarity
@@ -93,11 +92,12 @@ class Dife(EmbeddingModel):
 
     def fit(self, labelled: Labelled, mirror_pairs: Iterable[Sequence[str]] | None = None) -> "Dife":
         """A new model that annotates the points in `labelled`: (image, `Faces`) pairs, or a labels file."""
+        from zoo.fitting.labels import read_labelled_faces
         from zoo.fitting.tuning import fit
 
-        return fit(
-            self, read_labels(Path(labelled)) if isinstance(labelled, str | PathLike) else labelled, mirror_pairs
-        )
+        if isinstance(labelled, str | PathLike):
+            return fit(self, read_labelled_faces(Path(labelled), self), mirror_pairs)
+        return fit(self, labelled, mirror_pairs)
 
     def likeness(self, crops: Sequence[np.ndarray]) -> np.ndarray:
         """How much each of N `crops` (S, S, 3) looks like a face: (N,), from 0 to 1."""

@@ -4,12 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from zoo.matching import SHARPNESS, favour, locate, peaks, similarity
-from zoo.shapes import ShapePrior, agreement
-
-MODES = 32
-NOISE = 0.06  # of a sure point, in crop coordinates
-LEEWAY = 0.12  # how far a named point may stray from where the face's shape puts it
+from zoo.matching import SHARPNESS, favour, locate, similarity
+from zoo.shapes import LEEWAY, MODES, ShapePrior, agreement, expected_places
 
 
 class NamedPoints(nn.Module):
@@ -58,11 +54,7 @@ class NamedPoints(nn.Module):
     def forward(self, embedding: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
         """(N, C, H, W) and (N, F, H, W) → points (N, K, 2) and scores (N, K)."""
         logits, named = self.logits(embedding, features), self.corrections.shape[1]
-        points, strength = peaks(logits)
-        precisions = (strength - logits.flatten(2).logsumexp(-1)).exp().square() / NOISE**2
-        shape = ShapePrior(self.mean_shape, self.shape_modes)
-        expected = shape.nearest(points, precisions / 10)  # stiff at first, so that it cannot bend towards a stray
-        expected = shape.nearest(points, precisions * agreement(points, expected, LEEWAY).square())[:, :named]
+        expected = expected_places(logits, ShapePrior(self.mean_shape, self.shape_modes))[:, :named]
         points, scores = locate(logits[:, :named], favour(logits[:, :named], expected, LEEWAY))
         # In a dense scheme the neighbours know a point's place better than its look does, unless the look objects.
         pull = named / len(self.looks) * agreement(points, expected, LEEWAY)

@@ -8,10 +8,11 @@ from torch import Tensor, nn
 
 from zoo.backbones.attention import AttentionBackbone, Kind, load_backbone
 from zoo.faces import numbered
-from zoo.matching import locate
+from zoo.matching import favour, locate
 from zoo.models.adapter import Adapter
 from zoo.models.base import Model
 from zoo.models.stored import ModelConfig
+from zoo.shapes import LEEWAY, ShapePrior, expected_places
 
 
 class SgllConfig(ModelConfig):
@@ -27,11 +28,15 @@ class SgllConfig(ModelConfig):
 
 class Sgll(Model):
     config: SgllConfig
+    mean_shape: Tensor  # (K, 2)
+    shape_modes: Tensor  # (2K, 2K)
 
     def __init__(self, config: SgllConfig) -> None:
         super().__init__(config)
         self.tokens = nn.Parameter(torch.randn(config.landmarks + config.other_tokens, config.sizes[0]))
         self.adapter = Adapter(*config.sizes, config.adapter_width)
+        self.register_buffer("mean_shape", torch.zeros(config.landmarks, 2))
+        self.register_buffer("shape_modes", torch.zeros(2 * config.landmarks, 2 * config.landmarks))
 
     @property
     def names(self) -> list[str]:
@@ -48,4 +53,9 @@ class Sgll(Model):
         return self.backbone.cross_attention(latents, tokens, noisy=self.training)[:, : self.config.landmarks]
 
     def locate(self, crops: Tensor) -> tuple[Tensor, Tensor]:
-        return locate(self(self.backbone.encode(crops)))
+        return self.read(self.backbone.encode(crops))
+
+    def read(self, latents: Tensor) -> tuple[Tensor, Tensor]:
+        """Points (N, K, 2) and scores (N, K). Each takes the peak that fits the rest, which settles left and right."""
+        logits = self(latents)
+        return locate(logits, favour(logits, expected_places(logits, ShapePrior(self.mean_shape, self.shape_modes)), LEEWAY))

@@ -1,5 +1,6 @@
 """A model as a folder: config.json, model.safetensors and a card."""
 
+import hashlib
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal
@@ -41,6 +42,10 @@ class StoredModel(nn.Module, ModelHubMixin, library_name="zoo", pipeline_tag="ke
             raise InputError(f"{path}: cannot read the weights ({error})") from error
         except RuntimeError as error:
             raise InputError(f"{path}: the weights do not match {CONFIG}. {error}") from error
+
+    def fingerprint(self) -> str:
+        """A digest of the config and the weights."""
+        return hashlib.sha256(self.config.model_dump_json().encode() + save(self._stored_tensors())).hexdigest()
 
     def round_weights(self) -> None:
         """To the precision that they are stored in, so that saving changes no result."""

@@ -1,0 +1,47 @@
+"""`zoo convert`: labels from one format to another, all of them or the most doubtful faces."""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterable
+from itertools import chain
+from pathlib import Path
+
+from zoo.cli.options import add_format
+from zoo.errors import InputError
+from zoo.formats.reading import read_records
+from zoo.formats.writing import choose_format, outputs, write_records
+from zoo.jobs.review import most_doubtful
+from zoo.records import Record
+
+
+def define(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("labels", type=Path, help="a file or a folder, in any of the formats")
+    parser.add_argument("--out", type=Path, required=True, help="a new file or folder")
+    add_format(parser)
+    parser.add_argument("--doubtful", type=int, metavar="N", help="only the N faces with the lowest scores")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    form = choose_format(args.out, args.format)
+    if taken := [path for path in outputs(args.out) if path.is_file() or any(path.glob("*"))]:
+        raise InputError(f"{taken[0]} exists; choose another --out")
+    if args.doubtful is not None and args.doubtful < 1:
+        raise InputError(f"--doubtful takes a number of faces, at least 1; got {args.doubtful}")
+    records: Iterable[Record] = read_records(args.labels)
+    if args.doubtful:
+        records = most_doubtful(records, args.doubtful)
+    first = next(records := iter(records), None)
+    if first is None:
+        raise InputError(f"{args.labels}: holds no labels")
+    write_records(map(_named_like(first, args.labels), chain([first], records)), first.faces.names, args.out, form)
+    print(f"Wrote {args.out}.", file=sys.stderr)
+
+
+def _named_like(first: Record, labels: Path) -> Callable[[Record], Record]:
+    def checked(record: Record) -> Record:
+        if record.faces.names != first.faces.names:
+            raise InputError(f"{labels}: {record.file} has other points than {first.file}; convert each file on its own")
+        return record
+
+    return checked

@@ -1,0 +1,97 @@
+"""COCO keypoints."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from zoo.errors import InputError, explain
+from zoo.faces import numbered
+from zoo.formats.bundle import Picture, beside
+from zoo.records import Record, labelled_faces
+
+LABELS, IMAGES = "annotations/person_keypoints_default.json", "images/default"  # as CVAT expects them
+
+
+class CocoImage(BaseModel):
+    id: int | str
+    file_name: str
+
+
+class Category(BaseModel):
+    id: int | str
+    keypoints: list[str | int] = []
+
+
+class Annotation(BaseModel):
+    image_id: int | str
+    category_id: int | str = 1
+    bbox: list[float] = []
+    keypoints: list[float] = []
+
+
+class Coco(BaseModel):
+    images: list[CocoImage]
+    annotations: list[Annotation]
+    categories: list[Category] = []
+
+
+def write(pictures: list[Picture], names: Sequence[str], path: Path) -> None:
+    images, annotations = [], list[dict[str, object]]()
+    for number, picture in enumerate(pictures, 1):
+        images.append({"id": number, "file_name": picture.name, "width": picture.size[0], "height": picture.size[1]})
+        for box, points, inside in zip(picture.clipped_boxes(), picture.faces.points, picture.inside(), strict=True):
+            triples = [[*point, 2] if known else [0, 0, 0] for point, known in zip(points.round(2).tolist(), inside, strict=True)]
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": number,
+                    "category_id": 1,
+                    "bbox": np.r_[box[:2], box[2:] - box[:2]].round(2).tolist(),
+                    "area": (box[2:] - box[:2]).prod().round(2),
+                    "iscrowd": 0,
+                    "segmentation": [],
+                    "num_keypoints": int(inside.sum()),
+                    "keypoints": [value for triple in triples for value in triple],
+                }
+            )
+    categories = [{"id": 1, "name": "face", "supercategory": "", "keypoints": list(names), "skeleton": []}]
+    content = {"info": {"description": "Model-labelled by zoo"}, "licenses": [], "categories": categories}
+    path.write_text(json.dumps(content | {"images": images, "annotations": annotations}), encoding="utf-8")
+
+
+def load(path: Path) -> Coco:
+    try:
+        return Coco.model_validate(json.loads(path.read_bytes()))
+    except ValidationError as error:
+        raise InputError(f"{path}: not COCO keypoints ({explain(error):.300})") from None
+    except ValueError as error:
+        raise InputError(f"{path}: not valid JSON ({error})") from None
+
+
+def read(path: Path) -> Iterator[Record]:
+    """Categories share the points whose names they share."""
+    coco, by_image = load(path), defaultdict(list)
+    schemes = {category.id: [str(name) for name in category.keypoints] for category in coco.categories}
+    for annotation in coco.annotations:
+        if annotation.keypoints:
+            scheme = schemes.get(annotation.category_id) or numbered(len(annotation.keypoints) // 3)
+            if len(annotation.keypoints) != 3 * len(scheme) or len(annotation.bbox) not in (0, 4):
+                raise InputError(f"{path}: an annotation of image {annotation.image_id} needs 3 numbers for each of {len(scheme)} keypoints, and 4 in its bbox")
+            schemes[annotation.category_id] = scheme
+            by_image[annotation.image_id].append(annotation)
+    if unknown := by_image.keys() - {image.id for image in coco.images}:
+        raise InputError(f"{path}: an annotation is of image {unknown.pop()!r}, which is not among the images")
+    names, root = list(dict.fromkeys(name for scheme in schemes.values() for name in scheme)), path.parent.parent
+    folders = (path.parent, path.with_suffix(".images"), path.parent / "images", root / "images" / path.stem.rpartition("_")[2], root / "images", root / path.stem.rpartition("_")[2], root / "data", root)
+    for image in coco.images:
+        faces, boxes = [], []
+        for annotation in by_image[image.id]:
+            triples, points = np.reshape(annotation.keypoints, (-1, 3)), np.full((len(names), 2), np.nan)
+            points[[names.index(name) for name in schemes[annotation.category_id]]] = np.where(triples[:, 2:] > 0, triples[:, :2], np.nan)
+            faces.append(points)
+            boxes.append(np.reshape(annotation.bbox, (2, 2)).cumsum(0).flatten() if annotation.bbox else None)
+        yield Record(beside(image.file_name, *folders), labelled_faces(faces, names, boxes))

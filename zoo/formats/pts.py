@@ -1,0 +1,52 @@
+"""iBUG's .pts: one face per file beside its picture, with the top-left pixel at (1, 1)."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from zoo.errors import InputError
+from zoo.faces import numbered
+from zoo.formats.bundle import Picture
+from zoo.images import find_images
+from zoo.records import Record, labelled_faces
+
+LABELS, IMAGES = "names.txt", "."  # the format itself has no names
+
+
+def write(pictures: list[Picture], names: Sequence[str], path: Path) -> None:
+    """A picture's further faces are NAME.2.pts, NAME.3.pts and so on."""
+    path.write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
+    for picture in pictures:
+        for number, points in enumerate(picture.faces.points + 1, 1):
+            lines = ["version: 1", f"n_points: {len(names)}", "{", *(f"{x:.2f} {y:.2f}" for x, y in points), "}\n"]
+            file = (path.parent / picture.name).with_suffix(f".{number}.pts" if number > 1 else ".pts")
+            file.write_text("\n".join(lines), encoding="utf-8")
+
+
+def read(path: Path) -> Iterator[Record]:
+    """One .pts file, or all that are below a folder."""
+    folder = path if path.is_dir() else path.parent
+    images, faces = {image.with_suffix(""): image for image in find_images(folder)}, defaultdict(list)
+    for file in sorted(folder.rglob("[!.]*.pts"), key=lambda file: file.with_suffix("")) if path.is_dir() else [path]:
+        stems = (file.with_suffix(""), file.with_name(re.sub(r"[._]\d+$", "", file.stem) or "_"))
+        image = next((images[stem] for stem in stems if stem in images), None)
+        if image is None:
+            raise InputError(f"{file}: no picture of that name is beside it")
+        faces[image].append(_points(file))
+    counts = {len(points) for group in faces.values() for points in group}
+    names = (folder / LABELS).read_text(encoding="utf-8-sig").splitlines() if (folder / LABELS).exists() else []
+    if len(counts | {len(names)} - {0}) > 1:
+        raise InputError(f"{folder}: the .pts files and any {LABELS} must agree on the number of points, got {sorted(counts)}")
+    for image, group in faces.items():
+        yield Record(str(image), labelled_faces(group, names or numbered(len(group[0]))))
+
+
+def _points(file: Path) -> np.ndarray:
+    try:
+        (count, body), = re.findall(r"n_points:\s*(\d+)\s*\{(.*)\}", file.read_text(encoding="utf-8-sig"), re.DOTALL)
+        return np.array(body.split(), float).reshape(int(count), 2) - 1
+    except ValueError:
+        raise InputError(f"{file}: a .pts file has n_points, then that many pairs of numbers in braces") from None

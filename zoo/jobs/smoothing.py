@@ -1,0 +1,50 @@
+"""Tracks without their jitter: a weighted mean over the frames before and after, so that nothing lags."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+import numpy as np
+
+from zoo.faces import Faces
+from zoo.records import Record
+from zoo.rotations import to_angles, to_matrices
+
+REACH = 2.5  # standard deviations
+
+
+def smoothed(records: Iterable[Record], seconds: float) -> Iterator[Record]:
+    """`seconds` is the Gaussian window's standard deviation. Photos pass unchanged."""
+    for _, group in groupby(records, key=lambda record: record.file):
+        before, waiting = deque[Record](), deque[Record]()
+        for record in group:
+            waiting.append(record)
+            while waiting and (record.time or 0) - (waiting[0].time or 0) > REACH * seconds:
+                yield _next(before, waiting, seconds)
+        while waiting:
+            yield _next(before, waiting, seconds)
+
+
+def _next(before: deque[Record], waiting: deque[Record], seconds: float) -> Record:
+    before.append(record := waiting.popleft())
+    if record.time is None or not record.tracks:
+        return record
+    while record.time - (before[0].time or 0) > REACH * seconds:
+        before.popleft()
+    faces = record.faces
+    boxes, points, angles = faces.boxes.copy(), faces.points.copy(), None if faces.angles is None else faces.angles.copy()
+    for row, track in enumerate(record.tracks):
+        near = [(other, (other.tracks or ()).index(track)) for other in (*before, *waiting) if track in (other.tracks or ())]
+        offsets = np.array([other.time for other, _ in near]) - record.time
+        # As far back as forward, or a moving head would be dragged at its track's ends.
+        weights = np.exp(-((offsets / seconds) ** 2) / 2) * (np.abs(offsets) <= min(-offsets.min(), offsets.max()) + 1e-3)
+        boxes[row] = np.average([other.faces.boxes[at] for other, at in near], 0, weights)
+        found = np.array([other.faces.points[at] for other, at in near])
+        trust = weights[:, None] * (np.array([other.faces.scores[at] for other, at in near]) + 1e-3) * np.isfinite(found[..., 0])
+        mean = (trust[..., None] * np.nan_to_num(found)).sum(0) / np.maximum(trust.sum(0), 1e-12)[:, None]
+        points[row] = np.where(np.isnan(points[row]), np.nan, mean)
+        if angles is not None:  # as rotations, since angles wrap
+            turns = to_matrices(np.array([other.faces.angles[at] for other, at in near]))  # type: ignore[index]
+            left, _, right = np.linalg.svd(np.average(turns, 0, weights))
+            angles[row] = to_angles(left @ right)
+    return record._replace(faces=Faces(boxes, points, faces.names, faces.scores, angles, faces.box_scores))

@@ -1,0 +1,60 @@
+"""The faces of one photo or video frame, with where they are from: what every format reads and writes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from zoo.errors import InputError
+from zoo.faces import Faces
+from zoo.geometry import boxes_at
+from zoo.images import load_image
+from zoo.video import frames
+
+ROOM = 1.6  # a made-up box, in widths of the points that it holds
+
+
+class Record(NamedTuple):
+    file: str
+    faces: Faces
+    frame: int | None = None
+    time: float | None = None
+    tracks: tuple[int, ...] | None = None  # one for each face
+    error: str | None = None
+
+    def only(self, rows: Sequence[int]) -> "Record":
+        return self._replace(faces=self.faces[list(rows)], tracks=self.tracks and tuple(self.tracks[row] for row in rows))
+
+
+def no_faces(names: Sequence[str]) -> Faces:
+    return Faces([], [], names)
+
+
+def labelled_faces(points: Sequence[np.ndarray], names: Sequence[str], boxes: Sequence[np.ndarray | None] = ()) -> Faces:
+    """Faces from labels (K, 2). One with no labelled point is left out, and one with no box gets a square around them."""
+    kept, frames = [], []
+    for face, box in zip(points, boxes or [None] * len(points), strict=True):
+        known = face[np.isfinite(face).all(1)]
+        if len(known):
+            around = boxes_at((known.min(0) + known.max(0)) / 2, np.maximum(8, ROOM * np.ptp(known, axis=0).max()))
+            kept.append(np.where(np.isfinite(face).all(1, keepdims=True), face, np.nan))
+            frames.append(around if box is None or not (box[2:] > box[:2]).all() else box)
+    return Faces(frames, kept, names)
+
+
+def with_images(records: Iterable[Record]) -> Iterator[tuple[Record, Image.Image]]:
+    """Each record with its picture. A video is decoded once for a run of its frames, and never by seeking."""
+    for file, group in groupby(records, key=lambda record: record.file):
+        video, frame = None, None
+        for record in group:
+            if record.frame is None:
+                yield record, load_image(file)
+                continue
+            if video is None or frame is None or frame.index > record.frame:
+                video, frame = frames(file), None
+            while frame is None or frame.index < record.frame:
+                if (frame := next(video, None)) is None:
+                    raise InputError(f"{file}: it has no frame {record.frame}")
+            yield record, frame.image()
