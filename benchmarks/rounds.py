@@ -22,7 +22,10 @@ class Watched(SelfTrainMethod):
         super().stepped()
         if self.step + 1 in (*self.recipe.round_ends, self.recipe.steps):
             figures = discovery_error(self.eval().finish(), ROWS[::2], ROWS[1::2]).figures()
-            print(json.dumps({"step": self.step + 1} | {key: round(value, 2) for key, value in figures.items()}), flush=True)
+            print(
+                json.dumps({"step": self.step + 1} | {key: round(value, 2) for key, value in figures.items()}),
+                flush=True,
+            )
             self.train()
 
 

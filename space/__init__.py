@@ -1,1 +1,3 @@
-"""The Gradio Space: one file per tab."""
+"""The Gradio Space: one file, or folder, per tab."""
+
+import spaces  # noqa: F401  ZeroGPU must be imported before torch starts CUDA

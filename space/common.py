@@ -1,19 +1,21 @@
-"""What the tabs share: models, photo inputs, previews and errors."""
+"""What the tabs share: model choices, photo inputs, previews and errors."""
 
 import html
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Any, NamedTuple
 
 import gradio as gr
 import numpy as np
+from gradio.processing_utils import save_bytes_to_cache
+from gradio.utils import get_upload_folder
 from PIL import Image
 
 import zoo
 from zoo.drawing import draw_faces
-from zoo.models.base import Model
 from zoo.registry import DEFAULT_MODEL
 
 PERSON, CAT = (str(Path(__file__).parent / "examples" / name) for name in ("astronaut.jpg", "cat.jpg"))
@@ -21,27 +23,41 @@ PREVIEW_SIDE = 1024
 HEIGHT, MIN_WIDTH = 420, 300  # on a phone, pictures stack
 
 
-@cache
-def load_model(name: str) -> Model:
-    if name not in zoo.list_models():  # visitors must not reach the server's folders or start downloads
-        raise zoo.InputError("Choose one of the listed models.")
-    return zoo.from_pretrained(name)
+def model_names(*prefixes: str) -> list[str]:
+    return [name for name in zoo.list_models() if name.startswith(prefixes)]
 
 
-def model_choice(prefix: str = "") -> gr.Dropdown:
-    return gr.Dropdown(
-        [name for name in zoo.list_models() if name.startswith(prefix)], value=DEFAULT_MODEL, label="Model"
+def model_choice(*prefixes: str) -> gr.Dropdown:
+    """By default, of the models that give points."""
+    return gr.Dropdown(model_names(*prefixes or ("dife-", "selftrain-", "sgll-")), value=DEFAULT_MODEL, label="Model")
+
+
+def found_message(faces: zoo.Faces) -> str:
+    found = f"Found {len(faces)} {'face' if len(faces) == 1 else 'faces'}. Left and right are the subject's."
+    return found if len(faces) else "No face found. Try a photo in which the head is larger or faces the camera."
+
+
+def offer(name: str, content: bytes) -> str:
+    """A download. Its address holds a digest of its content, so no other visitor can guess it."""
+    return save_bytes_to_cache(content, name, get_upload_folder())
+
+
+def photo_output(label: str, elem_id: str) -> gr.Image:
+    size: dict[str, Any] = {"height": HEIGHT, "min_width": MIN_WIDTH}
+    return gr.Image(
+        label=label, format="jpeg", interactive=False, buttons=["download", "fullscreen"], elem_id=elem_id, **size
     )
 
 
-def photo_input(label: str, elem_id: str) -> gr.Image:
+def photo_input(label: str, elem_id: str, webcam: bool = False) -> gr.Image:
     """Hands over the uploaded file untouched, so that zoo's loader reads it and words its errors."""
     photo = gr.Image(
         label=label,
         type="filepath",
         image_mode=None,
         format="jpeg",
-        sources=["upload", "clipboard"],
+        sources=["upload", "webcam", "clipboard"] if webcam else ["upload", "clipboard"],
+        webcam_options=gr.WebcamOptions(mirror=False),  # a mirror image would swap the angles' signs
         buttons=[],
         height=HEIGHT,
         min_width=MIN_WIDTH,
@@ -68,6 +84,7 @@ def plain_errors(*paths: str | None) -> Iterator[None]:
         message = str(error)
         for path in filter(None, paths):
             message = message.replace(path, Path(path).name)
+        message = re.sub(re.escape(gettempdir()) + r"\S*/", "", message)
         raise gr.Error(html.escape(message), print_exception=False) from None
 
 

@@ -8,11 +8,12 @@ import gradio as gr
 import numpy as np
 from PIL import Image
 
+from space import inference
 from space.common import (
     CAT,
+    MIN_WIDTH,
     PERSON,
     Preview,
-    load_model,
     model_choice,
     photo_input,
     plain_errors,
@@ -23,8 +24,7 @@ from zoo import Faces
 from zoo.drawing import contact_sheet, draw_points, heat_colours, overlay, part_colours
 from zoo.geometry import crop, reach, sides, squares
 from zoo.images import load_image
-from zoo.models.dife import MAX_REACH, Dife
-from zoo.registry import DEFAULT_MODEL
+from zoo.models.dife import MAX_REACH
 
 PROMPT = "Click a point on the first face, such as an eye. Drop your own photos to replace these."
 VIEWS = {"heat": "Likeness to the last click", "parts": "Face parts", "colours": "Embedding"}
@@ -54,7 +54,14 @@ def build(demo: gr.Blocks) -> None:
         clear, swap = gr.Button("Clear points"), gr.Button("Swap photos")
     with gr.Row():
         views = [
-            gr.Image(label=label, format="jpeg", interactive=False, buttons=["fullscreen"], elem_id=f"transfer-{name}")
+            gr.Image(
+                label=label,
+                format="jpeg",
+                interactive=False,
+                buttons=["fullscreen"],
+                min_width=MIN_WIDTH,
+                elem_id=f"transfer-{name}",
+            )
             for name, label in VIEWS.items()
         ]
     with gr.Row():
@@ -77,6 +84,14 @@ def build(demo: gr.Blocks) -> None:
     on(swap.click, lambda old: Pair(old.target, old.source))
     on(model.change, lambda old: old)
     on(demo.load, lambda old: old)
+    points = gr.JSON(visible=False)
+    gr.Button(visible=False).click(transfer, [source, points, target, model], table, api_name="transfer")
+
+
+def transfer(source: str, points: list[list[float]], target: str, model: str) -> list[list[Any]]:
+    """Move points, given as [[x, y], ...] in the first photo's pixels, to each face in the second."""
+    with plain_errors(source, target):
+        return point_rows(inference.transfer(model, load_image(source), points, load_image(target)))
 
 
 def add_click(pair: Pair, click: gr.SelectData) -> Pair:
@@ -98,34 +113,32 @@ def show(pair: Pair, name: str) -> tuple[Any, ...]:
         return *pictures, None, None, None, [], "Drop a photo into the empty frame."
     if not (source.heads and target.heads):
         return *pictures, None, None, None, [], f"No face found in the {'second' if source.heads else 'first'} photo."
-    model, clicks, rows = cast(Dife, load_model(name)), np.array(pair.clicks), []
+    clicks, rows = np.array(pair.clicks), []
     box = source.heads.boxes[reach(clicks[-1:], source.heads.boxes).argmin() if pair.clicks else 0]
     if pair.clicks:
         with plain_errors():
-            moved = model.transfer(source.image, clicks, target.image)
+            moved = inference.transfer(name, source.image, clicks, target.image)
         radius = max(6, sides(box) * source.preview.zoom[0] / 55)
         draw_points(cast(Image.Image, pictures[0]), source.preview.from_photo(clicks), radius)
         pictures[1], rows = target.preview.draw(moved), point_rows(moved)
-    return *pictures, *_views(model, [(source.image, box), (target.image, target.heads.boxes[0])], clicks), rows, PROMPT
+    return *pictures, *_views(name, [(source.image, box), (target.image, target.heads.boxes[0])], clicks), rows, PROMPT
 
 
 @lru_cache(maxsize=4)  # every click needs both photos again
 def _open(path: str) -> Opened:
     with plain_errors(path):
         image = load_image(path)
-        boxes, _ = load_model(DEFAULT_MODEL).find(image)
+        boxes = inference.find(image)
     return Opened(image, Preview.of(image), Faces(boxes, [], []))
 
 
-def _views(model: Dife, heads: list[tuple[Image.Image, np.ndarray]], clicks: np.ndarray) -> list[Image.Image | None]:
+def _views(name: str, heads: list[inference.Head], clicks: np.ndarray) -> list[Image.Image | None]:
     """Each of `VIEWS`, over the source's head and the target's."""
-    source, source_box = heads[0]
     faces = [Image.fromarray(crop(image, squares(box), FACE_SIDE)) for image, box in heads]
-    embeddings = np.concatenate([model.embed(image, box[None]) for image, box in heads])
-    heat = [model.similarity(source, clicks[-1:], image, source_box, box)[0, 0] for image, box in heads if len(clicks)]
+    heat, parts, colours = inference.face_maps(name, heads, clicks)
     layers = [
         [heat_colours(cosines) for cosines in heat],
-        [part_colours(numbers) for numbers in model.parts(embeddings)],
-        [np.insert(colours, 3, 190, axis=-1) for colours in model.colours(embeddings)],
+        [part_colours(numbers) for numbers in parts],
+        [np.insert(picture, 3, 190, axis=-1) for picture in colours],
     ]
     return [contact_sheet(list(map(overlay, faces, pair)), columns=2) if pair else None for pair in layers]

@@ -4,12 +4,12 @@ from typing import Any
 
 import gradio as gr
 
-from space import annotate, transfer
+from space import annotate, inference, pose, transfer
 
 HOUR = 3600
 # Browsers draw this only on an image that they cannot show, such as HEIC or TIFF.
 CSS = """
-#annotate-photo img::after {
+#annotate-photo img::after, #pose-photo img::after {
     content: "This browser cannot preview the file.";
     position: absolute; inset: 0; display: grid; place-items: center; background: var(--block-background-fill);
 }
@@ -17,12 +17,15 @@ CSS = """
 
 
 def build() -> gr.Blocks:
+    inference.load_all()
     with gr.Blocks(title="zoo", analytics_enabled=False, delete_cache=(HOUR, 12 * HOUR)) as demo:
-        gr.Markdown("# zoo\nFacial landmarks for any species.")
+        gr.Markdown("# zoo\nFacial landmarks and head pose for any species, without labels.")
         with gr.Tab("Annotate"):
             annotate.build()
         with gr.Tab("Transfer"):
             transfer.build(demo)
+        with gr.Tab("Head pose"):
+            pose.build()
     return demo
 
 

@@ -7,6 +7,7 @@ from hypothesis import settings
 from PIL import Image
 
 import zoo
+from tests.hub import TOKEN, StandInHub
 from tests.photos import CAT, PERSON
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -21,6 +22,32 @@ def model():
 @pytest.fixture(scope="session")
 def finder():
     return zoo.from_pretrained("finder", device="cpu")
+
+
+@pytest.fixture(scope="session", params=zoo.list_models())
+def each_model(request):
+    model = zoo.from_pretrained(request.param, device="cpu")
+    try:
+        getattr(model, "backbone", None)
+    except zoo.InputError as error:
+        pytest.skip(f"needs its backbone from the Hub: {error}")
+    return model
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """A stand-in Hub on loopback, which the real client in this process and its children is pointed at."""
+    with StandInHub() as server:
+        settings = {"HF_ENDPOINT": server.address, "HF_HUB_CACHE": str(tmp_path / "hub"), "HF_TOKEN": TOKEN}
+        for name, value in (settings | {"HF_HUB_DISABLE_XET": "1", "NO_PROXY": "127.0.0.1"}).items():
+            monkeypatch.setenv(name, value)
+        template = server.address + "/{repo_id}/resolve/{revision}/{filename}"
+        constants = {"ENDPOINT": server.address, "HF_HUB_CACHE": settings["HF_HUB_CACHE"], "HF_HUB_DISABLE_XET": True}
+        for name, value in (
+            constants | {"HUGGINGFACE_CO_URL_TEMPLATE": template, "HF_TOKEN_PATH": str(tmp_path / "token")}
+        ).items():
+            monkeypatch.setattr(f"huggingface_hub.constants.{name}", value)
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -108,7 +108,7 @@ class TestEvaluate:
         [
             ("{oops", "line 1"),
             ('{"file_name": "a.jpg", "box": [5, 5, 1, 1]}', "no area"),
-            ('{"file_name": "a.jpg"}', "needs a box and anchors"),
+            ('{"file_name": "a.jpg"}', "needs a box, and anchors"),
         ],
     )
     def test_bad_labels_name_the_cause(self, capsys, tmp_path, line, cause):

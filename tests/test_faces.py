@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 import zoo
 from zoo.drawing import colour
-from zoo.formats.table import COLUMNS, FORMULA_STARTS, TableWriter
+from zoo.formats.sheets import FORMULA_STARTS
+from zoo.formats.table import COLUMNS, TableWriter
+from zoo.records import Record, no_faces
 
 BOX = [10, 10, 200, 200]
 
@@ -53,8 +55,8 @@ def test_the_table_reads_back_and_holds_no_formula(file, names, count):
     points = np.random.default_rng(count).uniform(-50, 500, (count, len(names), 2))
     stream = io.StringIO(newline="")
     table = TableWriter(stream, [f"={name}" for name in names])
-    table.write(file, zoo.Faces([BOX] * count, points, names))
-    table.write(f"={file}", zoo.InputError("broken"))
+    table.write(Record(file, zoo.Faces([BOX] * count, points, names)))
+    table.write(Record(f"={file}", no_faces(names), error="broken"))
     header, *rows, failed = csv.reader(io.StringIO(stream.getvalue(), newline=""))
     assert [row[5] for row in [*rows, failed]] == [*(["ok"] * count or ["no_face"]), "error: broken"]
     assert all(len(row) == len(header) and row[0].endswith(file) for row in [*rows, failed])

@@ -11,8 +11,9 @@ from tests.photos import CAT, PERSON, gaps
 from zoo.cli import main
 from zoo.fitting.examples import Examples
 from zoo.fitting.mirror import mirror_order
-from zoo.formats import read_labels
+from zoo.formats.reading import read_records
 from zoo.formats.table import TableWriter
+from zoo.records import Record
 
 # Points that no shipped model names, on the person.
 OWN = {"corner_a": (201, 139), "corner_b": (246, 141), "chin": (220, 178), "brow": (204, 88)}
@@ -79,7 +80,7 @@ def test_mirror_pairs(model, names, pairs, expected):
         (labelled(MINE._replace(anchors=OWN | {"tail": (np.nan, np.nan)})), {}, "no face has tail"),
         (labelled(MINE._replace(anchors=OWN | {"tail": (500, 500)})), {}, "astronaut.jpg: tail lies far"),
         (labelled(MINE), {"mirror_pairs": [("chin", "ear")]}, "mirror pair"),
-        ("labels.xlsx", {}, r"\.csv"),
+        (__file__, {}, r"\.csv"),
     ],
 )
 def test_bad_labels_name_the_cause(model, examples, options, cause):
@@ -91,8 +92,8 @@ def test_bad_labels_name_the_cause(model, examples, options, cause):
 def table():
     stream = io.StringIO(newline="")
     writer = TableWriter(stream, list(PERSON.anchors))
-    writer.write("sky.jpg", zoo.Faces([], [], list(PERSON.anchors)))
-    writer.write("me", labelled(PERSON)[0][1])
+    writer.write(Record("sky.jpg", zoo.Faces([], [], list(PERSON.anchors))))
+    writer.write(Record("me", labelled(PERSON)[0][1]))
     return stream.getvalue()
 
 
@@ -109,7 +110,7 @@ def table():
 def test_a_table_reads_the_same_after_a_spreadsheet(tmp_path, table, resave):
     (tmp_path / "me").touch()
     (tmp_path / "a.csv").write_bytes(resave(table).encode())
-    ((photo, faces),) = read_labels(tmp_path / "a.csv")
+    _, (photo, faces, *_) = read_records(tmp_path / "a.csv")
     assert (photo, faces.names) == (str(tmp_path / "me"), list(PERSON.anchors))
     assert faces.points[0].tolist() == PERSON.points.tolist()
 
@@ -128,4 +129,4 @@ def test_a_bad_table_names_the_cause(tmp_path, table, old, new, cause):
     (tmp_path / "me").touch()
     (tmp_path / "a.csv").write_bytes(table.replace(old, new).encode())
     with pytest.raises(zoo.InputError, match=cause):
-        read_labels(tmp_path / "a.csv")
+        list(read_records(tmp_path / "a.csv"))

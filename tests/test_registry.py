@@ -2,7 +2,6 @@ import json
 import shutil
 import subprocess
 import sys
-from unittest.mock import patch
 
 import pytest
 from safetensors.torch import load_file, save_file
@@ -23,13 +22,22 @@ def edit_config(folder, **changes):
 
 
 def test_the_shipped_models_are_listed_and_small():
-    assert zoo.list_models() == ["dife-all", "dife-dog-cat", "dife-human-cat", "dife-human-dog", "finder"]
-    assert all(path.stat().st_size < 4_000_000 for path in SHIPPED.glob("*/model.safetensors"))
+    kinds = {
+        "dife": "all dog-cat human-cat human-dog",
+        "headpose": "cat dog human",
+        "selftrain": "cat human",
+        "sgll": "cat human",
+    }
+    assert zoo.list_models() == sorted(
+        ["finder", *(f"{kind}-{name}" for kind in kinds for name in kinds[kind].split())]
+    )
+    sizes = [path.stat().st_size for path in SHIPPED.glob("*/model.safetensors")]
+    assert max(sizes) < 4_000_000
+    assert sum(sizes) < 40_000_000
 
 
-@pytest.mark.parametrize("name", zoo.list_models())
-def test_saving_loses_nothing(name, tmp_path):
-    model = zoo.from_pretrained(name)
+def test_saving_loses_nothing(each_model, tmp_path):
+    model = each_model
     model.save_pretrained(tmp_path / "copy")
     copy = zoo.from_pretrained(str(tmp_path / "copy"))
     before, after = model.annotate(CAT.path), copy.annotate(CAT.path)
@@ -84,26 +92,7 @@ def test_incomplete_folders_are_refused(folder):
         zoo.from_pretrained(folder)
 
 
-def test_a_hub_id_loads_from_the_cache_when_offline(tmp_path, monkeypatch):
-    repo, commit = tmp_path / "models--someone--cats", "a" * 40
-    shutil.copytree(SHIPPED / "dife-human-cat", repo / "snapshots" / commit)
-    (repo / "refs").mkdir()
-    (repo / "refs" / "v1").write_text(commit)
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    assert zoo.from_pretrained("someone/cats", revision="v1").card == zoo.from_pretrained("dife-human-cat").card
-    with pytest.raises(zoo.InputError, match="someone/dogs"):
-        zoo.from_pretrained("someone/dogs")
-
-
 def test_using_a_model_imports_nothing_for_training_or_the_space():
     script = f"import sys, zoo.cli; zoo.from_pretrained().annotate({str(CAT.path)!r}); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"trainers", "space", "gradio", "accelerate", "datasets", "transformers", "sklearn"} & set(loaded)
-
-
-def test_a_push_is_private_and_holds_the_whole_folder(finder):
-    with patch("huggingface_hub.hub_mixin.HfApi", autospec=True) as api:
-        api().upload_folder.side_effect = lambda folder_path, **_: sorted(path.name for path in folder_path.iterdir())
-        assert finder.push_to_hub("me/heads") == ["README.md", "config.json", "model.safetensors"]
-    assert api().create_repo.call_args.kwargs["private"] is True

@@ -12,7 +12,7 @@ from PIL import Image
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from trainers.card import write_card
+from model_cards.render import render
 from trainers.checkpoints import Run
 from trainers.optimizer import Muon
 from trainers.recipe import Recipe
@@ -96,7 +96,9 @@ def train(
     state = PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU"))  # unlike Accelerator, it ignores the flag
     precision = "bf16" if fast_dtype(state.device) == torch.bfloat16 else "no"
     stages = DistributedDataParallelKwargs(find_unused_parameters=True)  # a stage may train only some parts
-    accelerator = Accelerator(mixed_precision=precision, log_with="tensorboard", project_dir=out, kwargs_handlers=[stages])
+    accelerator = Accelerator(
+        mixed_precision=precision, log_with="tensorboard", project_dir=out, kwargs_handlers=[stages]
+    )
     with accelerator.main_process_first():  # the others find the run's folder and the teacher's features ready
         run = Run(out, recipe)
         torch.manual_seed(recipe.seed)
@@ -141,9 +143,11 @@ def train(
             _log_picture(accelerator, method, done)
     if accelerator.is_main_process:
         model = method.eval().finish()
-        model.card = write_card(recipe, method.describe())
+        kind = model.config.method if isinstance(model, Model) else "stylegan"
+        model.card = render(kind, method.describe() | recipe.describe_training(), recipe.license, recipe.species)
         model.save_pretrained(run.model)
-    accelerator.end_training()
+        accelerator.get_tracker("tensorboard").finish()
+    accelerator.wait_for_everyone()  # a run that follows may start from this model
     return run.model
 
 

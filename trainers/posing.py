@@ -30,7 +30,11 @@ class PoseRecipe(Recipe):
     widest_turn: tuple[float, float] = (50, 20)  # of a rendered view, in degrees of yaw and pitch
 
     def describe_poses(self) -> str:
-        origin = f"{len(self.origin)} training photos that a model picked as level" if self.origin else "the most typical frontal training photo"
+        origin = (
+            f"{len(self.origin)} training photos that a model picked as level"
+            if self.origin
+            else "the most typical frontal training photo"
+        )
         depth = f"`{self.depth}`" if self.depth else "a 3D shape learned from the landmarks"
         return f"Depth comes from {depth}. The zero pose is that of {origin}."
 
@@ -78,7 +82,9 @@ def depth_maps(recipe: PoseRecipe, crops: Tensor, device: torch.device) -> Tenso
 def named_faces(files: tuple[str, ...], faces: Crops) -> list[int]:
     for name in files:
         if faces.names.count(name) != 1:
-            raise InputError(f"{name}: the recipe needs one training face from this file, and there are {faces.names.count(name)}")
+            raise InputError(
+                f"{name}: the recipe needs one training face from this file, and there are {faces.names.count(name)}"
+            )
     return [faces.names.index(name) for name in files]
 
 
@@ -100,7 +106,9 @@ def new_views(
     if points.shape[-1] == 2:
         points = torch.cat([points, sample(depth, points / CONTEXT)], -1)
     rotations = matrices @ posed.rotations[chosen].cpu()
-    return Rendered(render(crops[chosen], depth, matrices, pivots), turned(points, matrices, pivots)[..., :2], rotations)
+    return Rendered(
+        render(crops[chosen], depth, matrices, pivots), turned(points, matrices, pivots)[..., :2], rotations
+    )
 
 
 def random_turns(recipe: PoseRecipe, count: int, rng: np.random.Generator) -> np.ndarray:

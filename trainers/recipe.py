@@ -1,6 +1,7 @@
 """Validated training configs, read from TOML."""
 
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -64,8 +65,27 @@ class Recipe(Settings):
             f" Those for {made} are model-labelled, with the features of `{self.teacher}`." if made else ""
         )
 
-    def on(self, sets: list[tuple[str, str]]) -> Self:
-        """This recipe on other data, given as (species, path). What described the old data is dropped."""
+    @property
+    def species(self) -> list[str]:
+        return list(dict.fromkeys(source.species for source in self.sources))
+
+    @property
+    def parent(self) -> str:
+        """What `start_from` is called on the card. A folder's whole path would tell of the user's machine."""
+        return "/".join(Path(self.start_from or "").parts[-2:]).lstrip("/")
+
+    def describe_training(self) -> dict[str, str]:
+        """The card's sections that every method has."""
+        start = f"the weights of `{self.parent}`" if self.start_from else "random weights"
+        training = f"{self.steps:,} steps of {self.batch_size} from {start}, on: {', '.join(self.species)}."
+        return {"Training": training, "Data": self.credits}
+
+    def on(self, sets: list[tuple[str, str]], keep: Collection[str] = ()) -> Self:
+        """This recipe on other data, given as (species, path). What described the old data is dropped, but for `keep`."""
         sources = tuple(Source(species=species, path=path) for species, path in sets)
-        defaults = {key: type(self).model_fields[key].default for key in self.ABOUT_DATA}
+        defaults = {
+            key: type(self).model_fields[key].default
+            for key in self.ABOUT_DATA
+            if not any(kept.split(".")[0] == key for kept in keep)
+        }
         return self.model_copy(update={"sources": sources, **defaults})

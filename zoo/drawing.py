@@ -19,7 +19,14 @@ def colour(index: int) -> tuple[int, int, int]:
     return red, green, blue
 
 
-def draw_faces(image: Image.Image, boxes: np.ndarray, points: np.ndarray, scores: np.ndarray, angles: np.ndarray | None, ids: Sequence[int] | None = None) -> Image.Image:
+def draw_faces(
+    image: Image.Image,
+    boxes: np.ndarray,
+    points: np.ndarray,
+    scores: np.ndarray,
+    angles: np.ndarray | None,
+    ids: Sequence[int] | None = None,
+) -> Image.Image:
     """A copy of `image` with `boxes` (N, 4) and `points` (N, K, 2) with `scores` (N, K), and `angles` (N, 3)."""
     picture = image.copy()
     for box, side, face, face_scores in zip(boxes, sides(boxes), points, scores, strict=True):
@@ -29,7 +36,14 @@ def draw_faces(image: Image.Image, boxes: np.ndarray, points: np.ndarray, scores
         draw_axes(picture, box, turn)
     for box, number in zip(boxes, ids or (), strict=False):
         size = max(12, sides(box) / 8)
-        ImageDraw.Draw(picture).text((box[:2].clip(0) + size / 4).tolist(), str(number), "white", font_size=size, stroke_width=1, stroke_fill="black")
+        ImageDraw.Draw(picture).text(
+            (box[:2].clip(0) + size / 4).tolist(),
+            str(number),
+            "white",
+            font_size=size,
+            stroke_width=1,
+            stroke_fill="black",
+        )
     return picture
 
 

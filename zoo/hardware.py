@@ -12,9 +12,7 @@ def choose_device(name: str | torch.device | None = None) -> torch.device:
             return torch.empty(0, device=name).device
         except (RuntimeError, AssertionError) as error:  # torch asserts when it was built without CUDA
             raise InputError(f"the device {name} cannot be used: {str(error).splitlines()[0]}") from None
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    return choose_device("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:

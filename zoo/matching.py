@@ -35,6 +35,15 @@ def similarity(queries: Tensor, maps: Tensor) -> Tensor:
     return (queries @ maps.flatten(2)).unflatten(2, maps.shape[2:])
 
 
+def with_mirror_image(logits: Tensor, partners: tuple[int, ...]) -> Tensor:
+    """`logits` (2N, K, H, W), of N crops and then of their mirror images → the mean (N, K, H, W) of each pair.
+
+    A point whose partner is -1 keeps its own map.
+    """
+    (plain, mirrored), order = logits.unflatten(0, (2, -1)), torch.tensor(partners, device=logits.device)
+    return plain + 0.5 * (order >= 0)[:, None, None] * (mirrored[:, order.clamp(min=0)].flip(3) - plain)
+
+
 def favour(logits: Tensor, expected: Tensor, spread: float | Tensor) -> Tensor:
     """Add to `logits` (N, K, H, H) a Gaussian log-prior around `expected` (N, K, 2)."""
     offsets = (cell_centres(logits.shape[-1], logits.device) - expected[..., None]) / spread

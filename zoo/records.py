@@ -25,14 +25,18 @@ class Record(NamedTuple):
     error: str | None = None
 
     def only(self, rows: Sequence[int]) -> "Record":
-        return self._replace(faces=self.faces[list(rows)], tracks=self.tracks and tuple(self.tracks[row] for row in rows))
+        return self._replace(
+            faces=self.faces[list(rows)], tracks=self.tracks and tuple(self.tracks[row] for row in rows)
+        )
 
 
 def no_faces(names: Sequence[str]) -> Faces:
     return Faces([], [], names)
 
 
-def labelled_faces(points: Sequence[np.ndarray], names: Sequence[str], boxes: Sequence[np.ndarray | None] = ()) -> Faces:
+def labelled_faces(
+    points: Sequence[np.ndarray], names: Sequence[str], boxes: Sequence[np.ndarray | None] = ()
+) -> Faces:
     """Faces from labels (K, 2). One with no labelled point is left out, and one with no box gets a square around them."""
     kept, frames = [], []
     for face, box in zip(points, boxes or [None] * len(points), strict=True):

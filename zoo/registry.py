@@ -3,16 +3,16 @@
 import difflib
 import json
 import os
+import re
 from functools import cache
 from pathlib import Path
 
 import torch
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError, RevisionNotFoundError
 from pydantic import ValidationError
 
 from zoo.errors import InputError, explain
 from zoo.hardware import choose_device
+from zoo.hub import download, namespace
 from zoo.models.base import Model
 from zoo.models.dife import Dife, DifeConfig
 from zoo.models.finder import Finder, FinderConfig
@@ -45,7 +45,7 @@ def from_pretrained(
 ) -> Model:
     """Load a shipped model, a model folder, or "user/repo" from the Hub, onto CUDA or MPS where present."""
     folder = _folder(name, revision)
-    model = build(_read_config(folder / CONFIG))
+    model = build(_read_config(folder / CONFIG, str(name)))
     model.load_weights(folder / WEIGHTS)
     if (folder / CARD).exists():
         model.card = (folder / CARD).read_text(encoding="utf-8")
@@ -67,38 +67,27 @@ def _folder(name: str | os.PathLike[str], revision: str | None) -> Path:
     path, is_shipped = Path(name).expanduser(), isinstance(name, str) and name in list_models()
     if is_shipped and (path / CONFIG).exists():
         raise InputError(f'"{name}" is both a shipped model and a folder here; write "./{name}" or "{SHIPPED / name}"')
+    if isinstance(name, str) and namespace() and re.fullmatch(r"\w[\w.-]*", name) and not (path / CONFIG).exists():
+        return download(f"{namespace()}/{name}", revision, [CONFIG, WEIGHTS, CARD])
     if is_shipped or path.is_dir():
         if revision is not None:
             raise InputError(f"{name}: only a model on the Hub has revisions")
         return SHIPPED / name if is_shipped else path
     if isinstance(name, str) and name.count("/") == 1 and not name.startswith((".", "/", "~")):
-        return _download(name, revision)
+        return download(name, revision, [CONFIG, WEIGHTS, CARD])
     near = difflib.get_close_matches(str(name).lower(), list_models())
     hint = f"Did you mean {' or '.join(near)}?" if near else f"The shipped models are {', '.join(list_models())}."
     raise InputError(f"{name}: not a shipped model, a folder or a Hub id. {hint}")
 
 
-def _download(repo: str, revision: str | None) -> Path:
-    try:
-        return Path(snapshot_download(repo, revision=revision, allow_patterns=[CONFIG, WEIGHTS, CARD]))
-    except RevisionNotFoundError as error:
-        raise InputError(f"{repo}: the repository has no revision {revision}") from error
-    except (RepositoryNotFoundError, HFValidationError) as error:
-        raise InputError(f"{repo}: neither a folder nor on the Hub. If it is private, run `hf auth login`") from error
-    except OSError as error:
-        raise InputError(f"{repo}: not a folder, and it cannot be fetched from the Hub ({error})") from error
-
-
-def _read_config(path: Path) -> ModelConfig:
+def _read_config(path: Path, name: str) -> ModelConfig:
     try:
         values = json.loads(path.read_bytes())
         version, method = int(values["format_version"]), str(values["method"])
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{path.parent}: not a zoo model: it needs a {CONFIG} with format_version and method"
-        ) from error
+        raise InputError(f"{name}: not a zoo model: it needs a {CONFIG} with format_version and method") from error
     if version > FORMAT_VERSION or method not in METHODS:
-        raise InputError(f"{path}: a {method} model in format version {version} needs a newer zoo; upgrade it")
+        raise InputError(f"{name}: a {method} model in format version {version} needs a newer zoo; upgrade it")
     try:
         return METHODS[method][1].model_validate(values)
     except ValidationError as error:

@@ -58,7 +58,9 @@ class Pose(NamedTuple):
         system = weighted @ slopes.flatten(1, 2) + 1e-4 * torch.eye(8, device=x.device)
         step = torch.linalg.solve(system, weighted @ errors)[..., 0].clamp(-0.5, 0.5)
         turn = torch.linalg.cross(torch.eye(3, device=x.device)[None], step[:, None, :3])
-        return Pose(torch.linalg.matrix_exp(turn) @ self.rotation, self.scale * step[:, 3].exp(), self.shift + step[:, 4:6])
+        return Pose(
+            torch.linalg.matrix_exp(turn) @ self.rotation, self.scale * step[:, 3].exp(), self.shift + step[:, 4:6]
+        )
 
     @classmethod
     def fit(cls, shape: Tensor, points: Tensor, weights: Tensor, tolerance: float = 0.05, steps: int = 5) -> "Pose":

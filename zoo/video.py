@@ -11,7 +11,9 @@ from PIL import Image
 from zoo.errors import InputError
 from zoo.files import atomic
 
-SUFFIXES = frozenset((".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv"))
+SUFFIXES = frozenset(
+    (".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv")
+)
 # Containers only: a playlist under a video's name could make the decoder open other files and addresses.
 CONTAINERS = "asf,avi,flv,matroska,mov,mpeg,mpegts"
 TICK = Fraction(1, 90_000)
@@ -77,7 +79,10 @@ def _opened(path: str | Path) -> Iterator[Any]:
     import av
 
     try:
-        with open(path, "rb") as file, av.open(file, "r", container_options={"format_whitelist": CONTAINERS}) as container:
+        with (
+            open(path, "rb") as file,
+            av.open(file, "r", container_options={"format_whitelist": CONTAINERS}) as container,
+        ):
             if not container.streams.video:
                 raise InputError(f"{path}: the file holds no video")
             yield container.streams.video[0]

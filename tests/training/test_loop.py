@@ -1,7 +1,4 @@
-import shutil
-import subprocess
-import sys
-from pathlib import Path
+import runpy
 
 import pytest
 import torch
@@ -9,12 +6,13 @@ from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import zoo
-from tests.photos import PERSON, gaps
 from trainers.dife.method import DifeMethod
 from trainers.dife.recipe import DifeRecipe
 from trainers.finder.method import FinderMethod, FinderRecipe
+from trainers.headpose.method import HeadPoseRecipe
 from trainers.loop import train
-from trainers.recipe import RECIPES
+from trainers.selftrain.recipe import SelfTrainRecipe
+from trainers.sgll.recipe import SgllRecipe
 
 SOURCES = [{"species": name, "path": name} for name in ("person", "cat")]
 RECIPE = FinderRecipe(sources=SOURCES, steps=20, batch_size=2, scene_size=96, clutter=5)
@@ -50,7 +48,9 @@ def test_an_interrupted_run_resumes_to_the_same_weights(labelled, tmp_path):
 
 @pytest.mark.parametrize("name", zoo.list_models())
 def test_every_shipped_model_has_the_recipe_that_its_card_describes(name):
-    recipe = (FinderRecipe if name == "finder" else DifeRecipe).read(str(RECIPES / f"{name}.toml"), name, {})
+    kinds = {"finder": FinderRecipe, "dife": DifeRecipe, "selftrain": SelfTrainRecipe, "sgll": SgllRecipe}
+    method = name.partition("-")[0]
+    recipe = kinds.get(method, HeadPoseRecipe).read(name, method, {})
     assert f"{recipe.steps:,} steps of {recipe.batch_size}" in zoo.from_pretrained(name).card
     assert not any("test" in source.path for source in (*recipe.sources, *getattr(recipe, "naming", ())))
 
@@ -69,15 +69,11 @@ def test_fine_tuning_needs_a_model_of_the_same_method(labelled, tmp_path):
         train(DifeMethod, DifeRecipe(sources=SOURCES, steps=1, batch_size=2, start_from="finder"), labelled, tmp_path)
 
 
-def test_the_command_makes_a_model_from_a_raw_folder(labelled, tiny_teacher, tmp_path):
-    raw = shutil.copytree(labelled / "person", tmp_path / "raw", ignore=shutil.ignore_patterns("*.jsonl"))
-    (raw / "broken.jpg").write_bytes(b"")
-    launch = [shutil.which("accelerate", path=Path(sys.executable).parent), "launch", "--cpu", "-m", "trainers.dife"]
-    changes = ["steps=2", "batch_size=4", "learning_rate=1e-5", f"teacher={tiny_teacher}"]
-    options = ["--recipe", "human-cat", "--data", raw, "--out", tmp_path / "run", "--set", *changes]
-    output = subprocess.run([*launch, *options], capture_output=True, text=True)
-    assert output.returncode == 0, output.stderr
-    assert "broken.jpg: the file is empty" in output.stdout
-    model = zoo.from_pretrained(tmp_path / "run" / "model")
-    assert gaps(model.annotate(PERSON.path).points[0], PERSON.points).max() < 0.06 * PERSON.side
-    assert "model-labelled" in model.card
+def test_the_command_takes_a_folder_and_options(labelled, tmp_path, monkeypatch, capsys):
+    options = ["--data", labelled / "person", labelled / "cat", "--out", tmp_path, "--landmarks", 3]
+    changes = ["--set", "steps=2", "spares=0", "clusters=4", "batch_size=2", "credits=Ours"]
+    monkeypatch.setattr("sys.argv", ["selftrain", *map(str, options), *changes])
+    runpy.run_module("trainers.selftrain")
+    model = zoo.from_pretrained(capsys.readouterr().out.removeprefix("The model is in ").strip())
+    assert len(model.names) == 3
+    assert "## Data\n\nOurs" in model.card

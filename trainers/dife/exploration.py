@@ -13,7 +13,7 @@ from zoo.errors import InputError
 TRUNCATION = 0.7
 MEAN_OF = 4096  # latents
 RATE = 0.15  # of a step, in standard deviations of w
-NATURALNESS = 0.02  # the pull towards the mean w
+NATURALNESS = 0.3  # the pull towards the mean w
 CLOSE_ENOUGH = 0.02  # mean squared error of the standardised features
 
 
@@ -58,7 +58,8 @@ class Domain:
         offset = ((start - self.w_mean) / self.w_spread).requires_grad_()
         optimizer = torch.optim.Adam([offset])
         for step in range(steps):
-            errors = (self.features(self.w_mean + offset * self.w_spread) - target).square().mean((1, 2, 3))
+            # Without each channel's mean, which tells of light and colour rather than of geometry.
+            errors = (self.features(self.w_mean + offset * self.w_spread) - target).var((2, 3)).mean(1)
             if errors.max() < CLOSE_ENOUGH:
                 break
             optimizer.param_groups[0]["lr"] = RATE * (1 - step / steps)

@@ -37,7 +37,7 @@ def load_faces(boxed: BoxedPhotos, teacher: FaceTeacher, crop_size: int) -> Trai
     sources = boxed.recipe.sources
     samples = (torch.stack([cells(photo) for photo in islice(boxed(source), PCA_FACES)]) for source in sources)
     axes = principal_axes(samples, FEATURES)
-    names = list(dict.fromkeys(source.species for source in sources))
+    names = boxed.recipe.species
     crops, reduced, kinds, odds = [], [], list[int](), []
     for source in sources:
         for photo in boxed(source):

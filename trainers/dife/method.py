@@ -151,7 +151,9 @@ class DifeMethod(Method):
         vectors = F.normalize(sample(embedding[:1], choose_queries(taught, 12)[:1]), dim=-1)
         points, _ = locate(SHARPNESS * similarity(vectors, embedding))
         sheet = point_sheet(self.faces.crops[chosen].numpy(), points.cpu().numpy() / CONTEXT)
-        return contact_sheet([sheet, ImageOps.pad(self.synthesis.picture(), sheet.size)], 1) if self.synthesis else sheet
+        return (
+            contact_sheet([sheet, ImageOps.pad(self.synthesis.picture(), sheet.size)], 1) if self.synthesis else sheet
+        )
 
     def finish(self) -> Dife:
         torch.manual_seed(self.recipe.seed)

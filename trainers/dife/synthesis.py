@@ -143,4 +143,6 @@ class Synthesis(nn.Module):
         """In each row, for every domain: a face, then its pseudo-pair from each generator."""
         shown = self.paired.cpu()[:4]
         rows = torch.cat([self.faces[:, None, shown], self.pairs[:, :, : len(shown)].cpu()], 1).movedim(2, 0)
-        return contact_sheet([Image.fromarray(face) for face in rows.flatten(0, 2).numpy()], rows[0, ..., 0, 0, 0].numel())
+        return contact_sheet(
+            [Image.fromarray(face) for face in rows.flatten(0, 2).numpy()], rows[0, ..., 0, 0, 0].numel()
+        )

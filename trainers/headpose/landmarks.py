@@ -27,7 +27,9 @@ def starting_looks(embeddings: Tensor, reach: float) -> Tensor:
     """(K, C), from the `embeddings` (2, N, C, H, W) of faces and of their mirror images. `reach` is the grid's."""
     x, y = (torch.arange(COLUMNS) + 0.4) / COLUMNS * reach, torch.linspace(-reach, reach, ROWS)
     half = torch.cartesian_prod(x, y)
-    looks = sample(embeddings.mean((0, 1), dtype=torch.float32)[None], torch.cat([half, half * torch.tensor([-1, 1])])[None])[0]
+    looks = sample(
+        embeddings.mean((0, 1), dtype=torch.float32)[None], torch.cat([half, half * torch.tensor([-1, 1])])[None]
+    )[0]
     return F.normalize(looks)
 
 

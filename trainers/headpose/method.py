@@ -65,10 +65,17 @@ class HeadPoseMethod(Method):
         recipe, posed, mirrored = self.recipe, self.posed, rng.random() < 0.5
         count = round(recipe.rendered * recipe.batch_size)
         real = torch.from_numpy(rng.choice(len(self.frontal), recipe.batch_size - count, p=self.faces.odds))
-        crops, points, rotations, trust = self.faces.crops[real], posed.placed[real, :, :2], posed.rotations[real], posed.fit[real]
+        crops, points, rotations, trust = (
+            self.faces.crops[real],
+            posed.placed[real, :, :2],
+            posed.rotations[real],
+            posed.fit[real],
+        )
         if count:
             chosen = torch.from_numpy(rng.choice(len(self.frontal), count, p=self.frontal))
-            new = new_views(self.faces.crops, posed.placed, posed, self.depths, random_turns(recipe, count, rng), chosen)
+            new = new_views(
+                self.faces.crops, posed.placed, posed, self.depths, random_turns(recipe, count, rng), chosen
+            )
             crops, points, rotations = (torch.cat(pair) for pair in zip((crops, points, rotations), new, strict=True))
             trust = torch.cat([trust, posed.fit[chosen]])
         warp = Warp.random(len(crops), 0, mirrored, self.device)  # with no stretching, which would change the pose
@@ -78,7 +85,12 @@ class HeadPoseMethod(Method):
         rotations = in_plane @ rotations.to(self.device)
         if mirrored:
             points, rotations = points[:, partners(LANDMARKS)], rotations * rotations.new_tensor([-1, 1, 1])
-        return Batch(views.permute(0, 2, 3, 1).contiguous(), warp.to_view(points.to(self.device)), rotations, trust.to(self.device))
+        return Batch(
+            views.permute(0, 2, 3, 1).contiguous(),
+            warp.to_view(points.to(self.device)),
+            rotations,
+            trust.to(self.device),
+        )
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         embedding, _ = self.model(batch.views)
@@ -101,7 +113,7 @@ class HeadPoseMethod(Method):
         return {
             "What it does": HeadPoseMethod.__doc__ or "",
             "Supervision": f"{self.recipe.describe_boxes()} The landmarks and the starting weights come from the "
-            f"embedding of `{self.recipe.start_from}`, without its named points. No labelled point or angle trained "
+            f"embedding of `{self.recipe.parent}`, without its named points. No labelled point or angle trained "
             f"or calibrated it. {self.recipe.describe_poses()}",
             "Departures from the paper": DEPARTURES,
         }
@@ -109,5 +121,9 @@ class HeadPoseMethod(Method):
     @torch.no_grad()
     def _embeddings(self) -> Tensor:
         """(2, N, C, H, W), of the faces and of their mirror images."""
-        views = (plain_views(crops, self.model.config.crop_size).to(self.device) for crops in self.faces.crops.split(32))
-        return torch.cat([self.model(torch.cat([part, part.flip(2)]))[0].half().cpu().unflatten(0, (2, -1)) for part in views], 1)
+        views = (
+            plain_views(crops, self.model.config.crop_size).to(self.device) for crops in self.faces.crops.split(32)
+        )
+        return torch.cat(
+            [self.model(torch.cat([part, part.flip(2)]))[0].half().cpu().unflatten(0, (2, -1)) for part in views], 1
+        )

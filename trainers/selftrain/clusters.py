@@ -53,7 +53,9 @@ def assign(keypoints: Keypoints, centres: Tensor) -> Clustering:
     # A point that no cluster is near for must not push another out of its place, so far costs all count alike.
     limit = max(DISTINCT**2, 2 * float(costs.amin(2)[keypoints.present].median()))
     choice = torch.full((len(costs), len(centres)), -1)
-    for image, (cost, present) in enumerate(zip(costs.clamp(max=limit).numpy(), keypoints.present.numpy(), strict=True)):
+    for image, (cost, present) in enumerate(
+        zip(costs.clamp(max=limit).numpy(), keypoints.present.numpy(), strict=True)
+    ):
         points, clusters = linear_sum_assignment(cost[present])
         choice[image, clusters] = torch.from_numpy(present.nonzero()[0][points])
     picks = choice.clamp(min=0)
@@ -61,7 +63,9 @@ def assign(keypoints: Keypoints, centres: Tensor) -> Clustering:
     cost = cost.masked_fill((choice < 0) | (cost > limit), torch.nan)
     mean = cost.nanmean(0)
     typical = cost <= mean + (cost - mean).square().nanmean(0).sqrt() + 1e-6
-    return Clustering(centres, Keypoints(*(part.take_along_dim(picks[..., None], 1) for part in keypoints)).only(typical))
+    return Clustering(
+        centres, Keypoints(*(part.take_along_dim(picks[..., None], 1) for part in keypoints)).only(typical)
+    )
 
 
 def cluster(keypoints: Keypoints, count: int) -> Clustering:

@@ -65,7 +65,7 @@ class SelfTrainMethod(Method):
         ).to(device)
         nn.init.constant_(self.detector.get_parameter("2.bias"), -3)  # most cells hold no keypoint
         self.boxed = BoxedPhotos(recipe, data, device)
-        self.crops, self.odds, *_ = self.boxed.crops(self.model.config.crop_size, LEAST_IMAGES)
+        self.crops, self.odds, self.names, _ = self.boxed.crops(self.model.config.crop_size, LEAST_IMAGES)
         self.register_buffer("labels", torch.full((len(self.crops), columns, 2), torch.nan, device=device))
         self.register_buffer("alive", torch.zeros(columns, dtype=torch.bool, device=device))
         self.register_buffer("mirror", torch.full((columns,), -1, device=device))
@@ -112,7 +112,9 @@ class SelfTrainMethod(Method):
         self.eval()
         if done in ends:
             self.relabel(self._enough(self.detect()), last=done == ends[-1])
-        elif not self.recipe.landmarks and done in [round(ends[-1] + (self.recipe.steps - ends[-1]) * m) for m in MERGES]:
+        elif not self.recipe.landmarks and done in [
+            round(ends[-1] + (self.recipe.steps - ends[-1]) * m) for m in MERGES
+        ]:
             self._merge()
         self.train()
 
@@ -137,7 +139,9 @@ class SelfTrainMethod(Method):
             landmarks = labels = cluster(keypoints, recipe.clusters)
         self.labels.fill_(torch.nan)[:, : len(labels.centres)] = labels.members.points
         count, points = len(landmarks.centres), landmarks.members.points
-        self.alive.fill_(False)[:count] = bool(recipe.landmarks) | (landmarks.members.present.float().mean(0) >= LEAST_SHARE)
+        self.alive.fill_(False)[:count] = bool(recipe.landmarks) | (
+            landmarks.members.present.float().mean(0) >= LEAST_SHARE
+        )
         if landmarks.centres.shape[1] == self.model.config.channels:
             self.model.looks[:count] = F.normalize(landmarks.centres)
         if last and recipe.landmarks:
@@ -167,9 +171,9 @@ class SelfTrainMethod(Method):
 
     def describe(self) -> dict[str, str]:
         recipe = self.recipe
-        describer = recipe.start_from or recipe.teacher
+        describer = recipe.parent or recipe.teacher
         keypoints = f"`{recipe.superpoint}`" if recipe.superpoint else f"corners, described by `{describer}`"
-        network = f" The network started as the embedding of `{recipe.start_from}`, without its named points."
+        network = f" The network started as the embedding of `{recipe.parent}`, without its named points."
         return {
             "What it does": SelfTrainMethod.__doc__ or "",
             "Supervision": f"{recipe.describe_boxes()} The starting keypoints are {keypoints}."
@@ -208,7 +212,9 @@ class SelfTrainMethod(Method):
                 + ("Raise steps or lower rounds" if self.step else "Use sharper images, with boxes tight on the object")
             )
         if total < needed:
-            raise InputError(f"{total} keypoints are too few for the clusters; add images, or lower clusters and landmarks")
+            raise InputError(
+                f"{total} keypoints are too few for the clusters; add images, or lower clusters and landmarks"
+            )
         return keypoints
 
     def _merge(self) -> None:
@@ -216,5 +222,7 @@ class SelfTrainMethod(Method):
         points[(scores < CONFIDENT) | ~self.alive.cpu()] = torch.nan
         for index, owner in enumerate(merged(points, self.labels[..., 0].isfinite().sum(0).cpu()).tolist()):
             if owner != index:
-                self.labels[:, owner] = self.labels[:, owner].where(self.labels[:, owner].isfinite(), self.labels[:, index])
+                self.labels[:, owner] = self.labels[:, owner].where(
+                    self.labels[:, owner].isfinite(), self.labels[:, index]
+                )
                 self.alive[index] = False

@@ -43,14 +43,18 @@ def cluster_prompts(features: Tensor, count: int) -> list[Prompt]:
 
 def candidates(backbone: AttentionBackbone, latents: Tensor, prompts: list[Prompt], grouped: bool) -> Tensor:
     """Each prompt's two highest peaks (N, P, 2, 2), since many parts come in pairs."""
-    maps = torch.stack([backbone.cross_attention(latents, tokens[None])[:, words].logsumexp(1) for tokens, words in prompts], 1)
+    maps = torch.stack(
+        [backbone.cross_attention(latents, tokens[None])[:, words].logsumexp(1) for tokens, words in prompts], 1
+    )
     first, _ = peaks(maps)
     near = (grid(maps.shape[-1], maps.device) - first[:, :, None]).abs().amax(-1) < MASK
     second, _ = peaks(maps.masked_fill(near.view_as(maps), -1e4))
     points = torch.stack([first, second], 2).flatten(1, 2)
     if grouped:
         attention = backbone.self_attention(latents)
-        rows = sample(attention.flatten(2).mT.unflatten(2, attention.shape[2:]), points).unflatten(2, attention.shape[2:])
+        rows = sample(attention.flatten(2).mT.unflatten(2, attention.shape[2:]), points).unflatten(
+            2, attention.shape[2:]
+        )
         # Smoothed, or each cell would choose itself.
         points, _ = peaks(favour(F.avg_pool2d(rows, 3, 1, 1).add(1e-9).log(), points, GROUPING))
     return points.unflatten(1, (-1, 2))
@@ -75,7 +79,9 @@ def survivors(features: Tensor, found: Tensor, count: int, by_cycles: bool) -> L
     A prompt's two peaks are a left and a right part, or a part and a stray; the reading that cycles better is taken.
     """
     if found.shape[1] * 2 < count:
-        raise InputError(f"{found.shape[1]} prompts give at most {2 * found.shape[1]} landmarks; add prompts or lower model.landmarks")
+        raise InputError(
+            f"{found.shape[1]} prompts give at most {2 * found.shape[1]} landmarks; add prompts or lower model.landmarks"
+        )
     sided = found.take_along_dim(found[..., :1].argsort(2), 2)
     ranked, paired = cycles(features, torch.cat([found, sided], 1).flatten(1, 2)).unflatten(1, (2, -1, 2)).unbind(1)
     twins = (paired.mean((0, 2)) > ranked.mean((0, 2)))[:, None]

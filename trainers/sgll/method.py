@@ -64,8 +64,13 @@ class SgllMethod(Method):
         self.faces = BoxedPhotos(recipe, data, device).crops(config.crop_size, LEAST_IMAGES)
         self.origin, self.depths = named_faces(recipe.origin, self.faces), depth_maps(recipe, self.faces.crops, device)
         count = len(self.faces.crops)
-        self.warps = [Warp.none(count), *(Warp.random(count, 0.5, False, torch.device("cpu")) for _ in range(recipe.views))]
-        self.latents = torch.stack([self._encode(self.faces.crops, warp, index > 0) for index, warp in enumerate(self.warps)])
+        self.warps = [
+            Warp.none(count),
+            *(Warp.random(count, 0.5, False, torch.device("cpu")) for _ in range(recipe.views)),
+        ]
+        self.latents = torch.stack(
+            [self._encode(self.faces.crops, warp, index > 0) for index, warp in enumerate(self.warps)]
+        )
         sizes = (self.backbone.token_width, self.backbone.latent_width, self.latents.shape[-1])
         self.model = Sgll(config.model_copy(update={"sizes": sizes})).to(device)
         for name, values in self._localise()._asdict().items():
@@ -74,14 +79,22 @@ class SgllMethod(Method):
         self.prepared = -1  # the epoch that `rendered` and `buckets` are for
 
     def optimizer(self, recipe: Recipe) -> torch.optim.Optimizer:
-        groups = [{"params": [self.model.tokens], "rate": TOKEN_RATE}, {"params": list(self.model.adapter.parameters())}]
+        groups = [
+            {"params": [self.model.tokens], "rate": TOKEN_RATE},
+            {"params": list(self.model.adapter.parameters())},
+        ]
         return torch.optim.AdamW(groups, recipe.learning_rate, weight_decay=recipe.weight_decay)  # type: ignore[arg-type]
 
     def batch(self, rng: np.random.Generator) -> Views:
         self._prepare(self.recipe.epoch(self.step))
         sizes = np.array([len(bucket) for bucket in self.buckets])
-        chosen = torch.from_numpy(rng.choice(self.buckets[rng.choice(len(sizes), p=sizes / sizes.sum())], self.recipe.batch_size))
-        real, new = chosen[chosen < len(self.real.points)], chosen[chosen >= len(self.real.points)] - len(self.real.points)
+        chosen = torch.from_numpy(
+            rng.choice(self.buckets[rng.choice(len(sizes), p=sizes / sizes.sum())], self.recipe.batch_size)
+        )
+        real, new = (
+            chosen[chosen < len(self.real.points)],
+            chosen[chosen >= len(self.real.points)] - len(self.real.points),
+        )
         parts = zip(self.real, self.rendered, strict=True)
         return Views(*(torch.cat([first[real], second[new]]).to(self.device).float() for first, second in parts))
 
@@ -129,7 +142,9 @@ class SgllMethod(Method):
 
     def _learn_shape(self) -> None:
         surer = self.weights.mean(1) >= self.weights.mean(1).quantile(0.3)
-        self.model.mean_shape, self.model.shape_modes = ShapePrior.of_faces(self.points[surer], 2 * self.points.shape[1], 0.2)
+        self.model.mean_shape, self.model.shape_modes = ShapePrior.of_faces(
+            self.points[surer], 2 * self.points.shape[1], 0.2
+        )
 
     def _encode(self, crops: Tensor, warp: Warp, recoloured: bool) -> Tensor:
         """float16 latents (N, Z, h, w), on the CPU."""
@@ -137,7 +152,11 @@ class SgllMethod(Method):
         for chunk in torch.arange(len(crops)).split(CHUNK):
             views = Warp(*(part[chunk] for part in warp)).render(crops[chunk], CONTEXT, config.crop_size)
             for view in (recolour(views) if recoloured else views).round().byte().permute(0, 2, 3, 1).numpy():
-                latents.append(cached(f"{config.backbone} latents", view, lambda pixels: self.backbone.encode(pixels).movedim(1, -1)))
+                latents.append(
+                    cached(
+                        f"{config.backbone} latents", view, lambda pixels: self.backbone.encode(pixels).movedim(1, -1)
+                    )
+                )
         return torch.stack(latents).movedim(-1, 1)
 
     @torch.no_grad()
@@ -145,10 +164,15 @@ class SgllMethod(Method):
         recipe, chunks = self.recipe, self.latents[0].split(CHUNK)
         features = torch.cat([self.backbone.features(chunk.to(self.device).float()).half().cpu() for chunk in chunks])
         prompts = self._prompts(features)
-        found = [candidates(self.backbone, chunk.to(self.device).float(), prompts, recipe.self_attention) for chunk in chunks]
+        found = [
+            candidates(self.backbone, chunk.to(self.device).float(), prompts, recipe.self_attention) for chunk in chunks
+        ]
         landmarks = survivors(features, torch.cat(found).cpu(), recipe.model.landmarks, recipe.cycle_consistency)
         if recipe.model.kind == "dinov2":  # its features are tokens too, so each starts as its landmark's mean
-            looks = sum((sample(part.float(), at) * trust[..., None]).sum(0) for part, at, trust in zip(*(x.split(CHUNK) for x in (features, *landmarks)), strict=True))
+            looks = sum(
+                (sample(part.float(), at) * trust[..., None]).sum(0)
+                for part, at, trust in zip(*(x.split(CHUNK) for x in (features, *landmarks)), strict=True)
+            )
             self.model.tokens[: len(looks)] = torch.cat([Prompt.like(look).tokens for look in looks]).to(self.device)  # type: ignore[arg-type, union-attr]
         return landmarks
 
@@ -175,16 +199,36 @@ class SgllMethod(Method):
         if epoch == self.prepared:
             return
         recipe, points, weights, self.prepared = self.recipe, self.points.cpu(), self.weights.cpu(), epoch
-        self.real = Views(self.latents.flatten(0, 1), torch.cat([warp.to_view(points) for warp in self.warps]), weights.repeat(len(self.warps), 1))
-        self.rendered, self.samples, yaws = Views(*(part[:0] for part in self.real)), self.faces.crops[:0], np.zeros(len(self.real.points))
+        self.real = Views(
+            self.latents.flatten(0, 1),
+            torch.cat([warp.to_view(points) for warp in self.warps]),
+            weights.repeat(len(self.warps), 1),
+        )
+        self.rendered, self.samples, yaws = (
+            Views(*(part[:0] for part in self.real)),
+            self.faces.crops[:0],
+            np.zeros(len(self.real.points)),
+        )
         if epoch:
-            posed, rng = Posed.estimate(points, weights, None, self.origin, self.depths), np.random.default_rng([recipe.seed, epoch])
+            posed, rng = (
+                Posed.estimate(points, weights, None, self.origin, self.depths),
+                np.random.default_rng([recipe.seed, epoch]),
+            )
             yaws, count = np.tile(posed.yaws, len(self.warps)), round(recipe.rendered * len(points))
-            for chosen in torch.from_numpy(rng.choice(len(points), count, p=posed.frontal())).split(CHUNK) if count else ():
-                new = new_views(self.faces.crops, points, posed, self.depths, random_turns(recipe, len(chosen), rng), chosen)
+            for chosen in (
+                torch.from_numpy(rng.choice(len(points), count, p=posed.frontal())).split(CHUNK) if count else ()
+            ):
+                new = new_views(
+                    self.faces.crops, points, posed, self.depths, random_turns(recipe, len(chosen), rng), chosen
+                )
                 latents = self.backbone.encode(plain_views(new.crops, recipe.model.crop_size)).half().cpu()
-                self.rendered = Views(*map(torch.cat, zip(self.rendered, (latents, new.points, weights[chosen]), strict=True)))
-                self.samples, yaws = torch.cat([self.samples, new.crops])[:6], np.r_[yaws, to_angles(new.rotations.numpy())[:, 0]]
+                self.rendered = Views(
+                    *map(torch.cat, zip(self.rendered, (latents, new.points, weights[chosen]), strict=True))
+                )
+                self.samples, yaws = (
+                    torch.cat([self.samples, new.crops])[:6],
+                    np.r_[yaws, to_angles(new.rotations.numpy())[:, 0]],
+                )
         self.buckets = np.array_split(yaws.argsort(kind="stable"), recipe.buckets if epoch else 1)
 
     def _locate(self, latents: Tensor) -> Landmarks:

@@ -19,8 +19,8 @@ from trainers.stylegan.discriminator import Discriminator, augment
 from trainers.teachers.stylegan import Generator
 from zoo.drawing import contact_sheet
 from zoo.files import atomic
-from zoo.models.stored import CARD, WEIGHTS
 from zoo.geometry import PADDING, crop, squares
+from zoo.models.stored import CARD, WEIGHTS
 
 PENALTY_EVERY = 8  # steps; the penalty needs a second derivative, and changes slowly
 MOST_PADDING = 0.05

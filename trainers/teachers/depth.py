@@ -18,5 +18,9 @@ class DepthModel:
     @torch.no_grad()
     def __call__(self, crops: Tensor, cells: int) -> Tensor:
         """uint8 (N, S, S, 3) → (N, 1, cells, cells), each of unknown scale, sign and offset."""
-        parts = (F.interpolate(standardised(part.to(self.network.device)), SIZE, mode="bilinear") for part in crops.split(8))
-        return torch.cat([F.adaptive_avg_pool2d(self.network(part).predicted_depth[:, None], cells).cpu() for part in parts])
+        parts = (
+            F.interpolate(standardised(part.to(self.network.device)), SIZE, mode="bilinear") for part in crops.split(8)
+        )
+        return torch.cat(
+            [F.adaptive_avg_pool2d(self.network(part).predicted_depth[:, None], cells).cpu() for part in parts]
+        )

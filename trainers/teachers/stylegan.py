@@ -93,7 +93,9 @@ class Generator(nn.Module):
         """`widths` are the channels at 4 pixels, 8, 16 and so on."""
         super().__init__()
         self.widths, self.latent, self.size = tuple(widths), latent, 2 ** (len(widths) + 1)
-        self.style = nn.ModuleDict({str(i + 1): Dense(latent, latent, rate=MAPPING_RATE) for i in range(mapping_layers)})
+        self.style = nn.ModuleDict(
+            {str(i + 1): Dense(latent, latent, rate=MAPPING_RATE) for i in range(mapping_layers)}
+        )
         self.input = nn.ParameterDict({"input": torch.randn(1, widths[0], 4, 4)})
         self.conv1, self.to_rgb1 = StyledConv(widths[0], widths[0], latent), ToRgb(widths[0], latent)
         self.convs = nn.ModuleList(
@@ -116,7 +118,9 @@ class Generator(nn.Module):
 
     def forward(self, w: Tensor, up_to: int | None = None, fresh_noise: bool = False) -> Synthesis:
         """Run the blocks as far as the one `up_to` pixels wide; by default all of them."""
-        noises = [torch.randn(len(w), *n.shape[1:], device=w.device) if fresh_noise else n for n in self.noises.buffers()]
+        noises = [
+            torch.randn(len(w), *n.shape[1:], device=w.device) if fresh_noise else n for n in self.noises.buffers()
+        ]
         maps = self.conv1(self.input["input"].expand(len(w), -1, -1, -1), w, noises[0])
         images = self.to_rgb1(maps, w)
         for block, to_rgb in enumerate(self.to_rgbs):

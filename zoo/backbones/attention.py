@@ -45,4 +45,6 @@ def load_backbone(kind: Kind, name: str, device: torch.device) -> AttentionBackb
     except ImportError as error:
         raise InputError(f"{name}: this backbone needs a package that is missing: pip install {error.name}") from error
     except OSError as error:
-        raise InputError(f"{name}: the backbone is not a folder, and cannot be fetched from the Hub ({error})") from error
+        raise InputError(
+            f"{name}: the backbone is not a folder, and cannot be fetched from the Hub ({error})"
+        ) from error

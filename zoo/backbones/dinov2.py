@@ -43,7 +43,9 @@ class Dinov2Attention(Dinov2):
 
     @torch.no_grad()
     def encode(self, crops: Tensor) -> Tensor:
-        output = self.network(standardised(crops.to(self.network.device)).to(self.network.dtype), output_hidden_states=True)
+        output = self.network(
+            standardised(crops.to(self.network.device)).to(self.network.dtype), output_hidden_states=True
+        )
         side = crops.shape[1] // self.network.config.patch_size
         depths = (output.hidden_states[self.earlier], output.last_hidden_state)
         patches = torch.cat([F.layer_norm(part[:, -(side**2) :].float(), part.shape[2:]) for part in depths], -1)

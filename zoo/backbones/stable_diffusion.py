@@ -25,7 +25,9 @@ class Recorder(AttnProcessor2_0):
 
 class StableDiffusion:
     def __init__(self, name: str, device: torch.device) -> None:
-        self.pipeline = AutoPipelineForText2Image.from_pretrained(name, use_safetensors=True, safety_checker=None).to(device)
+        self.pipeline = AutoPipelineForText2Image.from_pretrained(name, use_safetensors=True, safety_checker=None).to(
+            device
+        )
         self.device, self.unet = device, self.pipeline.unet.requires_grad_(False)
         self.token_width, self.latent_width = self.unet.config.cross_attention_dim, self.unet.config.in_channels
         self.blocks = [block for block in self.unet.up_blocks.modules() if hasattr(block, "attn2")][:LAYERS]
@@ -37,7 +39,10 @@ class StableDiffusion:
     @torch.no_grad()
     def encode(self, crops: Tensor) -> Tensor:
         vae = self.pipeline.vae
-        return vae.encode(crops.to(self.device).permute(0, 3, 1, 2) / 127.5 - 1).latent_dist.mean * vae.config.scaling_factor
+        return (
+            vae.encode(crops.to(self.device).permute(0, 3, 1, 2) / 127.5 - 1).latent_dist.mean
+            * vae.config.scaling_factor
+        )
 
     @torch.no_grad()
     def features(self, latents: Tensor) -> Tensor:
@@ -65,7 +70,9 @@ class StableDiffusion:
 
     @torch.no_grad()
     def _text(self, text: str) -> tuple[Tensor, ...]:
-        return self.pipeline.encode_prompt(text, device=self.device, num_images_per_prompt=1, do_classifier_free_guidance=False)
+        return self.pipeline.encode_prompt(
+            text, device=self.device, num_images_per_prompt=1, do_classifier_free_guidance=False
+        )
 
     def _run(self, latents: Tensor, tokens: Tensor, noisy: bool) -> None:
         count, scheduler = len(latents), self.pipeline.scheduler

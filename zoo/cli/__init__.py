@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from zoo.cli import annotate, convert, evaluate, fit, merge
+from zoo.cli import annotate, convert, evaluate, fit, merge, push
 from zoo.errors import InputError
 from zoo.registry import list_models
 
@@ -14,9 +14,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     annotate.define(commands.add_parser("annotate", help="landmarks on photos and videos"))
     merge.define(commands.add_parser("merge", help="join the tables of annotate's shards"))
-    convert.define(commands.add_parser("convert", help="labels to another format; or the most doubtful faces, to correct"))
+    convert.define(
+        commands.add_parser("convert", help="labels to another format; or the most doubtful faces, to correct")
+    )
     fit.define(commands.add_parser("fit", help="a model of your own points, from a few labelled faces"))
     evaluate.define(commands.add_parser("evaluate", help="measure a model on labelled photos"))
+    push.define(commands.add_parser("push", help="upload a model to the Hugging Face Hub"))
     commands.add_parser("list", help="the shipped models").set_defaults(run=lambda _: print(*list_models(), sep="\n"))
     args = parser.parse_args(arguments)
     try:

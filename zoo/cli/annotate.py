@@ -23,7 +23,14 @@ def define(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, help="default: landmarks.csv, or a folder named after the format")
     add_format(parser)
     parser.add_argument("--draw", type=Path, metavar="FOLDER", help="also save each input with its results drawn")
-    parser.add_argument("--smooth", type=float, nargs="?", const=0.06, metavar="SECONDS", help="also save smoothed tracks (default: %(const)s)")
+    parser.add_argument(
+        "--smooth",
+        type=float,
+        nargs="?",
+        const=0.06,
+        metavar="SECONDS",
+        help="also save smoothed tracks (default: %(const)s)",
+    )
     parser.add_argument("--shard", metavar="I/N", help="do part I of N, from 0 (default: RANK and WORLD_SIZE)")
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier result, and start again")
     parser.set_defaults(run=run)

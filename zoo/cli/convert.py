@@ -41,7 +41,9 @@ def run(args: argparse.Namespace) -> None:
 def _named_like(first: Record, labels: Path) -> Callable[[Record], Record]:
     def checked(record: Record) -> Record:
         if record.faces.names != first.faces.names:
-            raise InputError(f"{labels}: {record.file} has other points than {first.file}; convert each file on its own")
+            raise InputError(
+                f"{labels}: {record.file} has other points than {first.file}; convert each file on its own"
+            )
         return record
 
     return checked

@@ -11,7 +11,7 @@ from zoo.evaluation.discovery import discovery_error
 from zoo.evaluation.fewshot import fewshot_error
 from zoo.evaluation.labelled import read_labelled
 from zoo.evaluation.photos import photo_error
-from zoo.evaluation.pose import pose_error
+from zoo.evaluation.pose import pose_error, pose_steadiness
 from zoo.evaluation.probe import probe_error
 from zoo.evaluation.transfer import transfer_error
 from zoo.formats.imagefolder import Row
@@ -41,7 +41,9 @@ def define(parser: argparse.ArgumentParser) -> None:
     fewshot.add_argument("-n", type=int, default=10, help="how many faces (default: %(default)s)")
     fewshot.set_defaults(measure=lambda model, sets, args: fewshot_error(model, sets[0], sets[1], args.n))
 
-    discover = tasks.add_parser("discover", help="a model's own landmarks: regressors fit on one set, tested on another")
+    discover = tasks.add_parser(
+        "discover", help="a model's own landmarks: regressors fit on one set, tested on another"
+    )
     discover.add_argument("folders", nargs=2, type=Path, metavar="FOLDER")
     discover.add_argument("--plot", type=Path, metavar="FILE", help="save the cumulative error curves")
     discover.set_defaults(measure=_discover)
@@ -50,7 +52,11 @@ def define(parser: argparse.ArgumentParser) -> None:
     pose.add_argument("folders", nargs=1, type=Path, metavar="FOLDER")
     pose.set_defaults(measure=lambda model, sets, _: pose_error(model, *sets))
 
-    for task in (photo, transfer, probe, fewshot, discover, pose):
+    steady = tasks.add_parser("steady", help="the head angles' consistency, on a set without angles")
+    steady.add_argument("folders", nargs=1, type=Path, metavar="FOLDER")
+    steady.set_defaults(measure=lambda model, sets, _: pose_steadiness(model, *sets))
+
+    for task in (photo, transfer, probe, fewshot, discover, pose, steady):
         add_model(task)
     parser.set_defaults(run=run)
 

@@ -20,7 +20,9 @@ def read_labelled(folder: Path) -> list[Row]:
         raise InputError(f"{folder / METADATA}: holds no faces")
     for row in rows:
         if row.box is None or not (row.names or row.points or row.angles):
-            raise InputError(f"{folder / METADATA}: {Path(row.file_name).name} needs a box, and anchors, points or angles")
+            raise InputError(
+                f"{folder / METADATA}: {Path(row.file_name).name} needs a box, and anchors, points or angles"
+            )
     return rows
 
 
@@ -63,7 +65,9 @@ class PointScheme:
         if np.isnan(self.units).all():  # not faces
             self.units = np.full(len(test), 2.0)
         if not (self.units > 0).all():
-            raise InputError("all test faces or none need right_eye and left_eye anchors, whose distance is the error's unit")
+            raise InputError(
+                "all test faces or none need right_eye and left_eye anchors, whose distance is the error's unit"
+            )
         self.mean_shape_error = self.error(np.nanmean(self.fit, 0))
 
     def error(self, found: np.ndarray) -> float:

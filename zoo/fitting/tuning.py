@@ -1,5 +1,6 @@
 """`fit`: detectors for the user's points, a short fine-tune of the whole network, and a model of their shape."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -23,8 +24,8 @@ BATCH = 16
 LEARNING_RATE = 3e-4  # for up to 10 faces; more faces bear up to four times as much
 DETECTOR_RATE = 6e-3
 SUPPORT_WEIGHT = 0.3
-STEPS = 45  # times the square root of the number of faces
-MAX_STEPS = 3000
+STEPS, GROWTH = 50, 0.6  # 50 times the number of faces to this power
+MAX_STEPS = 4000
 
 
 def fit(base: Dife, labelled: Iterable[tuple[ImageInput, Faces]], pairs: Iterable[Sequence[str]] | None) -> Dife:
@@ -39,6 +40,7 @@ def fit(base: Dife, labelled: Iterable[tuple[ImageInput, Faces]], pairs: Iterabl
         _tune(model.to(base.device), examples, [*mirror, *[-1] * model.config.supports])
     shape = ShapePrior.of_faces(examples.points, MODES, smoothness=max(0.1, 1 / len(examples.crops) ** 0.5))
     model.points.mean_shape, model.points.shape_modes = (values.to(base.device) for values in shape)
+    model.config = model.config.model_copy(update={"mirror": tuple(mirror)})
     model.card = _card(base, len(examples.crops))
     model.round_weights()
     return model
@@ -56,7 +58,7 @@ def _with_supports(model: Dife, examples: Examples) -> Examples:
 def _tune(model: Dife, examples: Examples, mirror: list[int]) -> None:
     """In eval mode throughout, since a few faces would spoil the normalisation's statistics."""
     head, device, count = model.points, model.device, len(examples.crops)
-    steps = min(MAX_STEPS, round(STEPS * count**0.5) + 20)
+    steps = min(MAX_STEPS, round(STEPS * count**GROWTH) + 20)
     detectors: list[Tensor] = [head.looks.requires_grad_(), head.corrections.requires_grad_()]
     groups: list[dict[str, Any]] = [
         {"params": list(model.requires_grad_().parameters())},
@@ -81,10 +83,13 @@ def _tune(model: Dife, examples: Examples, mirror: list[int]) -> None:
 
 
 def _card(base: Dife, faces: int) -> str:
-    """The base's card, whose terms and data still apply, under a note on what changed."""
+    """The base's card, whose terms and data still apply, under a note on what changed. Its results do not."""
     note = (
         f"## Fitted points\n\nThe whole network was fine-tuned, with `fit`, on {faces:,} labelled faces. "
         "The sections below describe the model that it started from.\n\n"
     )
-    before, heading, after = (base.card or "").partition("## ")
+    card = re.sub(r"^model-index:\n([ -].*\n)*|^## Results\n(.*\n?)*", "", base.card or "", flags=re.MULTILINE)
+    before, heading, after = re.sub(r'from_pretrained\(".*"', 'from_pretrained("FOLDER_OR_HUB_ID"', card).partition(
+        "## "
+    )
     return before + note + heading + after

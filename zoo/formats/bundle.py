@@ -34,7 +34,9 @@ def gather(records: Iterable[Record], folder: Path) -> list[Picture]:
     wanted = (record for record in records if not record.error and (record.faces or record.frame is None))
     for record, image in with_images(wanted):
         source, copies = PurePath(record.file), 1
-        stem = first = re.sub(r'[\x00-\x1f\ud800-\udfff\\:*?"<>|]', "_", source.stem) + ("" if record.frame is None else f"-{record.frame:06d}")
+        stem = first = re.sub(r'[\x00-\x1f\ud800-\udfff\\:*?"<>|]', "_", source.stem) + (
+            "" if record.frame is None else f"-{record.frame:06d}"
+        )
         while stem.casefold() in taken:
             stem = f"{first}-{(copies := copies + 1)}"
         taken.add(stem.casefold())

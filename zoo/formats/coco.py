@@ -44,7 +44,10 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path) -> None:
     for number, picture in enumerate(pictures, 1):
         images.append({"id": number, "file_name": picture.name, "width": picture.size[0], "height": picture.size[1]})
         for box, points, inside in zip(picture.clipped_boxes(), picture.faces.points, picture.inside(), strict=True):
-            triples = [[*point, 2] if known else [0, 0, 0] for point, known in zip(points.round(2).tolist(), inside, strict=True)]
+            triples = [
+                [*point, 2] if known else [0, 0, 0]
+                for point, known in zip(points.round(2).tolist(), inside, strict=True)
+            ]
             annotations.append(
                 {
                     "id": len(annotations) + 1,
@@ -80,18 +83,31 @@ def read(path: Path) -> Iterator[Record]:
         if annotation.keypoints:
             scheme = schemes.get(annotation.category_id) or numbered(len(annotation.keypoints) // 3)
             if len(annotation.keypoints) != 3 * len(scheme) or len(annotation.bbox) not in (0, 4):
-                raise InputError(f"{path}: an annotation of image {annotation.image_id} needs 3 numbers for each of {len(scheme)} keypoints, and 4 in its bbox")
+                raise InputError(
+                    f"{path}: an annotation of image {annotation.image_id} needs 3 numbers for each of {len(scheme)} keypoints, and 4 in its bbox"
+                )
             schemes[annotation.category_id] = scheme
             by_image[annotation.image_id].append(annotation)
     if unknown := by_image.keys() - {image.id for image in coco.images}:
         raise InputError(f"{path}: an annotation is of image {unknown.pop()!r}, which is not among the images")
     names, root = list(dict.fromkeys(name for scheme in schemes.values() for name in scheme)), path.parent.parent
-    folders = (path.parent, path.with_suffix(".images"), path.parent / "images", root / "images" / path.stem.rpartition("_")[2], root / "images", root / path.stem.rpartition("_")[2], root / "data", root)
+    folders = (
+        path.parent,
+        path.with_suffix(".images"),
+        path.parent / "images",
+        root / "images" / path.stem.rpartition("_")[2],
+        root / "images",
+        root / path.stem.rpartition("_")[2],
+        root / "data",
+        root,
+    )
     for image in coco.images:
         faces, boxes = [], []
         for annotation in by_image[image.id]:
             triples, points = np.reshape(annotation.keypoints, (-1, 3)), np.full((len(names), 2), np.nan)
-            points[[names.index(name) for name in schemes[annotation.category_id]]] = np.where(triples[:, 2:] > 0, triples[:, :2], np.nan)
+            points[[names.index(name) for name in schemes[annotation.category_id]]] = np.where(
+                triples[:, 2:] > 0, triples[:, :2], np.nan
+            )
             faces.append(points)
             boxes.append(np.reshape(annotation.bbox, (2, 2)).cumsum(0).flatten() if annotation.bbox else None)
         yield Record(beside(image.file_name, *folders), labelled_faces(faces, names, boxes))

@@ -33,14 +33,29 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path) -> None:
     for name in names:
         _with(SubElement(labels, "label"), name=name, type="points", attributes="", parent=label)
     for number, picture in enumerate(pictures):
-        image = SubElement(root, "image", id=str(number), name=picture.name, width=str(picture.size[0]), height=str(picture.size[1]))
-        for points, inside in zip(np.clip(np.nan_to_num(picture.faces.points), 0, picture.size), picture.inside(), strict=True):
+        image = SubElement(
+            root, "image", id=str(number), name=picture.name, width=str(picture.size[0]), height=str(picture.size[1])
+        )
+        for points, inside in zip(
+            np.clip(np.nan_to_num(picture.faces.points), 0, picture.size), picture.inside(), strict=True
+        ):
             skeleton = SubElement(image, "skeleton", label=label, source="auto", z_order="0")
             for name, (x, y), known in zip(names, points, inside, strict=True):
-                SubElement(skeleton, "points", label=name, source="auto", outside=str(int(not known)), occluded="0", points=f"{x:.2f},{y:.2f}")
+                SubElement(
+                    skeleton,
+                    "points",
+                    label=name,
+                    source="auto",
+                    outside=str(int(not known)),
+                    occluded="0",
+                    points=f"{x:.2f},{y:.2f}",
+                )
     indent(root)
     ElementTree(root).write(path, "utf-8", xml_declaration=True)
-    parts = [{"name": name, "type": "points", "color": "#{:02x}{:02x}{:02x}".format(*colour(index)), "attributes": []} for index, name in enumerate(names)]
+    parts = [
+        {"name": name, "type": "points", "color": "#{:02x}{:02x}{:02x}".format(*colour(index)), "attributes": []}
+        for index, name in enumerate(names)
+    ]
     definition = [{"name": label, "type": "skeleton", "attributes": [], "sublabels": parts, "svg": svg}]
     path.with_suffix(".labels.json").write_text(json.dumps(definition, indent=2), encoding="utf-8")
 
@@ -57,7 +72,10 @@ def read(path: Path) -> Iterator[Record]:
     faces: dict[tuple[str, int | None], list[dict[str, Element]]] = defaultdict(list)
     for image in root.iter("image"):
         file = beside(image.get("name", ""), *folders, path.parent / "images" / image.get("subset", ""))
-        faces[file, None] += [{point.get("label", ""): point for point in skeleton.findall("points")} for skeleton in image.iter("skeleton")]
+        faces[file, None] += [
+            {point.get("label", ""): point for point in skeleton.findall("points")}
+            for skeleton in image.iter("skeleton")
+        ]
     source = root.findtext("meta//source") or ""
     try:
         for track in root.findall("track"):
@@ -98,7 +116,10 @@ def _with(element: Element, **children: str) -> Element:
 
 def _svg(pictures: list[Picture], names: Sequence[str]) -> str:
     """The skeleton's template: the mean face, on a canvas of 100 by 100."""
-    shapes = [np.zeros((1, len(names), 2)), *(to_crop(picture.faces.points, picture.faces.boxes) for picture in pictures[:200])]
+    shapes = [
+        np.zeros((1, len(names), 2)),
+        *(to_crop(picture.faces.points, picture.faces.boxes) for picture in pictures[:200]),
+    ]
     places = np.clip(50 + 45 * np.nanmean(np.concatenate(shapes), 0), 2, 98)
     return "".join(
         f'<circle r="1.5" cx="{x:.1f}" cy="{y:.1f}" data-type="element node" data-element-id="{number}" '

@@ -35,7 +35,9 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path, home: Path)
     """A multi-animal project if any picture has several faces. `home` is where the project will lie."""
     import pandas as pd
 
-    individuals = [f"individual{number + 1}" for number in range(max(1, *(len(picture.faces) for picture in pictures), 1))]
+    individuals = [
+        f"individual{number + 1}" for number in range(max(1, *(len(picture.faces) for picture in pictures), 1))
+    ]
     several, values = len(individuals) > 1, np.full((len(pictures), len(individuals), len(names), 2), np.nan)
     for row, picture in zip(values, pictures, strict=True):
         row[: len(picture.faces)] = np.where(picture.inside()[..., None], picture.faces.points.round(2), np.nan)
@@ -48,18 +50,30 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path, home: Path)
     with open_table(labels.with_suffix(".csv"), "w") as stream:
         sheet = csv.writer(stream)
         sheet.writerows([level, *map(inert, frame.columns.get_level_values(level))] for level in frame.columns.names)
-        sheet.writerows(["/".join(index), *("" if np.isnan(value) else value for value in row)] for index, row in zip(rows, frame.to_numpy(), strict=True))
+        sheet.writerows(
+            ["/".join(index), *("" if np.isnan(value) else value for value in row)]
+            for index, row in zip(rows, frame.to_numpy(), strict=True)
+        )
     width, height = pictures[0].size
-    parts = {"individuals": individuals, "uniquebodyparts": [], "multianimalbodyparts": list(names), "bodyparts": "MULTI!", "default_track_method": "ellipse"}
+    parts = {
+        "individuals": individuals,
+        "uniquebodyparts": [],
+        "multianimalbodyparts": list(names),
+        "bodyparts": "MULTI!",
+        "default_track_method": "ellipse",
+    }
     config = {
         "Task": "faces",
         "scorer": SCORER,
         "date": datetime.date.today().strftime("%b%d"),
         "multianimalproject": several,
-        "project_path": str(home.resolve()),
+        "project_path": str(home),
         "video_sets": {"videos/frames.mp4": {"crop": f"0, {width}, 0, {height}"}},  # its stem names the frames' folder
     }
-    path.write_text(yaml.safe_dump(config | (parts if several else {"bodyparts": list(names)}) | DEFAULTS, sort_keys=False), encoding="utf-8")
+    path.write_text(
+        yaml.safe_dump(config | (parts if several else {"bodyparts": list(names)}) | DEFAULTS, sort_keys=False),
+        encoding="utf-8",
+    )
 
 
 def read(path: Path) -> Iterator[Record]:
@@ -67,18 +81,24 @@ def read(path: Path) -> Iterator[Record]:
     files = [path]
     if path.suffix.lower() not in (".csv", ".h5"):
         found = (path if path.is_dir() else path.parent).rglob("CollectedData_*")
-        twins = sorted((file for file in found if file.suffix in (".csv", ".h5")), key=lambda file: file.suffix != ".h5")
+        twins = sorted(
+            (file for file in found if file.suffix in (".csv", ".h5")), key=lambda file: file.suffix != ".h5"
+        )
         files = sorted({file.with_suffix(""): file for file in twins}.values())
     sheets = {file: _from_h5(file) if file.suffix.lower() == ".h5" else _from_csv(file) for file in files}
     names = list(dict.fromkeys(titles[-2] for columns, _, _ in sheets.values() for titles in columns))
     for file, (columns, pictures, values) in sheets.items():
-        animals: dict[tuple[str, ...], np.ndarray] = defaultdict(lambda: np.full((len(pictures), len(names), 2), np.nan))  # noqa: B023
+        animals: dict[tuple[str, ...], np.ndarray] = defaultdict(
+            lambda: np.full((len(pictures), len(names), 2), np.nan)
+        )
         for (*animal, name, axis), column in zip(columns, values.T, strict=True):
             if axis in ("x", "y"):
                 animals[tuple(animal[1:])][:, names.index(name), "xy".index(axis)] = column
         for row, picture in enumerate(pictures):
             photo = beside(picture.replace("\\", "/").rpartition("/")[2], file.parent)
-            photo = photo if Path(photo).exists() else beside(picture, file.absolute().parent.parent.parent, file.parent)
+            photo = (
+                photo if Path(photo).exists() else beside(picture, file.absolute().parent.parent.parent, file.parent)
+            )
             yield Record(photo, labelled_faces([points[row] for points in animals.values()], names))
 
 
@@ -116,11 +136,19 @@ def _from_h5(path: Path) -> Sheet:
         with h5py.File(path) as file:
             group = file[next(iter(file))]
             if "table" not in group:
-                return _labels(group, "block0_items"), ["/".join(row) for row in _labels(group, "axis1")], group["block0_values"][()].reshape(-1, len(_labels(group, "axis0")))
+                return (
+                    _labels(group, "block0_items"),
+                    ["/".join(row) for row in _labels(group, "axis1")],
+                    group["block0_values"][()].reshape(-1, len(_labels(group, "axis0"))),
+                )
             table, words = group["table"][()], _words(group["table"].attrs["values_block_0_kind"])
             values = table["values_block_0"]
             depth = len(words) // values.shape[1]
-            return [tuple(words[i : i + depth]) for i in range(0, len(words), depth)], [name.decode() for name in table["index"]], values
+            return (
+                [tuple(words[i : i + depth]) for i in range(0, len(words), depth)],
+                [name.decode() for name in table["index"]],
+                values,
+            )
     except (OSError, KeyError, ValueError, StopIteration, AttributeError) as error:
         raise InputError(f"{path}: not DeepLabCut's labels ({error})") from None
 

@@ -39,14 +39,16 @@ def read(path: Path) -> Iterator[Record]:
     counts = {len(points) for group in faces.values() for points in group}
     names = (folder / LABELS).read_text(encoding="utf-8-sig").splitlines() if (folder / LABELS).exists() else []
     if len(counts | {len(names)} - {0}) > 1:
-        raise InputError(f"{folder}: the .pts files and any {LABELS} must agree on the number of points, got {sorted(counts)}")
+        raise InputError(
+            f"{folder}: the .pts files and any {LABELS} must agree on the number of points, got {sorted(counts)}"
+        )
     for image, group in faces.items():
         yield Record(str(image), labelled_faces(group, names or numbered(len(group[0]))))
 
 
 def _points(file: Path) -> np.ndarray:
     try:
-        (count, body), = re.findall(r"n_points:\s*(\d+)\s*\{(.*)\}", file.read_text(encoding="utf-8-sig"), re.DOTALL)
+        ((count, body),) = re.findall(r"n_points:\s*(\d+)\s*\{(.*)\}", file.read_text(encoding="utf-8-sig"), re.DOTALL)
         return np.array(body.split(), float).reshape(int(count), 2) - 1
     except ValueError:
         raise InputError(f"{file}: a .pts file has n_points, then that many pairs of numbers in braces") from None

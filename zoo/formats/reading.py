@@ -9,7 +9,16 @@ from zoo.formats import coco, cvat, deeplabcut, imagefolder, pts, table, yolo
 from zoo.records import Record
 
 # What marks a folder as each format, in the order that they are tried.
-MARKS = (imagefolder.METADATA, "config.yaml", "CollectedData_*", "data.yaml", "*.xml", "annotations/*.json", "**/*.pts", "*.json")
+MARKS = (
+    imagefolder.METADATA,
+    "config.yaml",
+    "CollectedData_*",
+    "data.yaml",
+    "*.xml",
+    "annotations/*.json",
+    "**/*.pts",
+    "*.json",
+)
 
 
 def read_records(path: Path) -> Iterator[Record]:
@@ -27,7 +36,9 @@ def read_records(path: Path) -> Iterator[Record]:
         return deeplabcut.read(path)
     readers = {".json": coco.read, ".xml": cvat.read, ".yaml": yolo.read, ".yml": yolo.read, ".pts": pts.read}
     if suffix not in readers:
-        raise InputError(f"{path}: labels are a .csv, .h5, .json, .xml, .yaml or .pts file, or their folder; unpack an archive first")
+        raise InputError(
+            f"{path}: labels are a .csv, .h5, .json, .xml, .yaml or .pts file, or their folder; unpack an archive first"
+        )
     return readers[suffix](path)
 
 
@@ -43,7 +54,9 @@ def _read_folder(folder: Path) -> Iterator[Record]:
         if files := sorted(file for file in folder.glob(mark) if not file.name.startswith(".")):
             if mark == "**/*.pts":
                 return pts.read(folder)
-            return deeplabcut.read(folder) if mark == "CollectedData_*" else chain.from_iterable(map(read_records, files))
+            return (
+                deeplabcut.read(folder) if mark == "CollectedData_*" else chain.from_iterable(map(read_records, files))
+            )
     raise InputError(f"{folder}: holds no labels: none of {', '.join(MARKS)}")
 
 
@@ -52,6 +65,8 @@ def _photo(record: Record, table: Path) -> str:
     places = dict.fromkeys((folder / record.file.replace("\\", "/")).resolve() for folder in (Path(), table.parent))
     found = [str(place) for place in places if place.is_file()]
     if len(found) != 1 and record.faces:
-        cause = f"could be {' or '.join(found)}; give its full path" if found else "is neither here nor beside the table"
+        cause = (
+            f"could be {' or '.join(found)}; give its full path" if found else "is neither here nor beside the table"
+        )
         raise InputError(f"{table}: the photo {record.file!r} {cause}")
     return found[0] if found else record.file

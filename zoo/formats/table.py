@@ -54,7 +54,14 @@ def read(path: Path) -> Iterator[Record]:
         needed = ["file", *BOX, *(f"{name}_{axis}" for name in names for axis in "xy")]
         if wrong := [column for column in needed if header.count(column) != 1]:
             raise InputError(f"the first line needs exactly one column each of {', '.join(wrong)}")
-        measures = [*BOX, "box_score", *ANGLES, "track", "time", *(f"{name}_{field}" for name in names for field in FIELDS)]
+        measures = [
+            *BOX,
+            "box_score",
+            *ANGLES,
+            "track",
+            "time",
+            *(f"{name}_{field}" for name in names for field in FIELDS),
+        ]
         parsed = (_parse(row, header, measures) for row in rows)
         for (file, frame, error), group in groupby(parsed, key=lambda item: item[0]):
             yield _record(file, frame, error, np.array([values for _, values in group]), names)
@@ -69,7 +76,10 @@ def _parse(row: list[str], header: list[str], measures: list[str]) -> tuple[tupl
     if any(row[len(header) :]):
         raise InputError("has more cells than the first line")
     cells = dict(zip(header, row, strict=False))
-    values, frame = [number(cells.get(column, ""), column) for column in measures], number(cells.get("frame", ""), "frame")
+    values, frame = (
+        [number(cells.get(column, ""), column) for column in measures],
+        number(cells.get("frame", ""), "frame"),
+    )
     if any(cells.get(column) for column in (*BOX, *measures[10:])):
         as_boxes([values[:4]])
     status = cells.get("status", "")
@@ -82,7 +92,9 @@ def _record(file: str, frame: int | None, error: str, values: np.ndarray, names:
     boxes, box_scores, angles, tracks, _, marks = np.split(found, [4, 5, 8, 9, 10], axis=1)
     points, scores = np.split(marks.reshape(len(found), len(names), 3), [2], axis=2)
     scores = np.where(np.isnan(scores[..., 0]), np.isfinite(points).all(-1), scores[..., 0])
-    faces = Faces(boxes, points, names, scores, None if np.isnan(angles).all() else angles, np.nan_to_num(box_scores[:, 0], nan=1))
+    faces = Faces(
+        boxes, points, names, scores, None if np.isnan(angles).all() else angles, np.nan_to_num(box_scores[:, 0], nan=1)
+    )
     ids = tuple(tracks[:, 0].astype(int).tolist()) if len(found) and np.isfinite(tracks).all() else None
     return Record(file, faces, frame, None if np.isnan(time) else float(time), ids, error or None)
 

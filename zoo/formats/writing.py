@@ -32,20 +32,26 @@ def outputs(out: Path) -> list[Path]:
     return [out, *map(out.with_suffix, extras)]
 
 
-def write_records(records: Iterable[Record], names: Sequence[str], out: Path, form: str) -> None:
-    """`out` is a file or a new folder. It appears last, and whole."""
+def write_records(
+    records: Iterable[Record], names: Sequence[str], out: Path, form: str, home: Path | None = None
+) -> None:
+    """`out` is a file or a new folder. It appears last, and whole. `home` is where it will be used, if not there."""
     if form == "csv":
         return table.write(records, names, out)
     if not names:
         raise InputError(f"{form} holds points, and these results have none; use csv")
     module, single = BUNDLES[form], out.suffix.lower() in BY_SUFFIX
     with atomic(out) as draft:
-        labels, images = (draft / out.name, draft / out.with_suffix(".images").name) if single else (draft / module.LABELS, draft / module.IMAGES)
+        labels, images = (
+            (draft / out.name, draft / out.with_suffix(".images").name)
+            if single
+            else (draft / module.LABELS, draft / module.IMAGES)
+        )
         pictures = gather(records, images)
         if not pictures:
             raise InputError(f"{out}: there is no picture to export")
         labels.parent.mkdir(exist_ok=True)
-        module.write(pictures, names, labels, *[out] * (module is deeplabcut))
+        module.write(pictures, names, labels, *[home or out.resolve()] * (module is deeplabcut))
         if single:
             for extra in outputs(out)[1:]:
                 shutil.rmtree(extra, ignore_errors=True)

@@ -12,20 +12,33 @@ from zoo.formats.bundle import Picture
 from zoo.images import find_images, load_image
 from zoo.records import Record, labelled_faces
 
-LABELS, IMAGES = "data.yaml", "images/train"
+LABELS, IMAGES = "data.yaml", "train/images"
 
 
 def write(pictures: list[Picture], names: Sequence[str], path: Path) -> None:
-    settings = {"train": IMAGES, "val": IMAGES, "names": {0: "face"}, "kpt_shape": [len(names), 3], "kpt_names": {0: list(names)}}
+    settings = {
+        "train": IMAGES,
+        "val": IMAGES,
+        "names": {0: "face"},
+        "kpt_shape": [len(names), 3],
+        "kpt_names": {0: list(names)},
+    }
     if partners := side_partners(names):  # without them, Ultralytics does not mirror
         settings["flip_idx"] = [partners.get(index, index) for index in range(len(names))]
     path.write_text(yaml.safe_dump(settings, sort_keys=False, default_flow_style=None), encoding="utf-8")
-    (folder := path.parent / "labels" / "train").mkdir(parents=True)
+    (folder := path.parent / "train" / "labels").mkdir(parents=True)
     for picture in pictures:
         lines = []
-        for box, points, inside in zip(picture.clipped_boxes().reshape(-1, 2, 2) / picture.size, picture.faces.points / picture.size, picture.inside(), strict=True):
+        for box, points, inside in zip(
+            picture.clipped_boxes().reshape(-1, 2, 2) / picture.size,
+            picture.faces.points / picture.size,
+            picture.inside(),
+            strict=True,
+        ):
             marks = [f"{x:.6f} {y:.6f} 2" if known else "0 0 0" for (x, y), known in zip(points, inside, strict=True)]
-            lines.append(" ".join(["0", *(f"{value:.6f}" for value in (*box.mean(0), *box[1] - box[0])), *marks]) + "\n")
+            lines.append(
+                " ".join(["0", *(f"{value:.6f}" for value in (*box.mean(0), *box[1] - box[0])), *marks]) + "\n"
+            )
         (folder / picture.name).with_suffix(".txt").write_text("".join(lines), encoding="utf-8")
 
 
@@ -46,8 +59,12 @@ def read(path: Path) -> Iterator[Record]:
             lines = [line.split() for line in labels.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
             rows = np.array(lines, float).reshape(len(lines), 5 + count * width)
         except ValueError:
-            raise InputError(f"{labels}: each line needs a class, a box and {count} points of {width} numbers") from None
+            raise InputError(
+                f"{labels}: each line needs a class, a box and {count} points of {width} numbers"
+            ) from None
         size, marks = load_image(image).size, rows[:, 5:].reshape(len(rows), count, width)
         known = marks[..., 2:] > 0 if width == 3 else (marks > 0).any(-1, keepdims=True)
         boxes = np.c_[rows[:, 1:3] - rows[:, 3:5] / 2, rows[:, 1:3] + rows[:, 3:5] / 2] * (size * 2)
-        yield Record(str(image), labelled_faces(list(np.where(known, marks[..., :2] * size, np.nan)), names, list(boxes)))
+        yield Record(
+            str(image), labelled_faces(list(np.where(known, marks[..., :2] * size, np.nan)), names, list(boxes))
+        )

@@ -44,7 +44,11 @@ class Job:
     @property
     def table(self) -> Path:
         """Every job keeps its raw results in a CSV; other formats cannot hold scores, times or angles."""
-        return self.shard.part(self.out) if self.form == "csv" else self.out.absolute().with_name(f"{self.out.absolute().name}.csv")
+        return (
+            self.shard.part(self.out)
+            if self.form == "csv"
+            else self.out.absolute().with_name(f"{self.out.absolute().name}.csv")
+        )
 
     @cached_property
     def drawings(self) -> dict[str, Path]:
@@ -102,13 +106,17 @@ class Job:
         existing = [path for path in made + outputs(self.out) * (self.form != "csv") if path.exists()]
         originals = {Path(file).resolve() for file in self.inputs} if existing else set()
         for path in existing:
-            if path.resolve() in originals or (path.is_dir() and any(path.resolve() in file.parents for file in originals)):
+            if path.resolve() in originals or (
+                path.is_dir() and any(path.resolve() in file.parents for file in originals)
+            ):
                 raise InputError(f"{path} is or holds one of the inputs; choose another place for the results")
             if path.is_dir() and any(path.iterdir()) and not was_ours:
                 raise InputError(f"{path} is a folder that this command did not make; choose another --out")
         taken = [path for path in existing if not path.is_dir() or any(path.iterdir())]
         if taken and not overwrite:
-            raise InputError(f"{taken[0]} holds another result, or was edited; choose another name, or pass --overwrite")
+            raise InputError(
+                f"{taken[0]} holds another result, or was edited; choose another name, or pass --overwrite"
+            )
         for path in dict.fromkeys(existing):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 

@@ -26,12 +26,16 @@ def merge(out: Path) -> Counter[str]:
     for part in parts:
         progress = Progress.of(part)
         if not (progress and progress.finished):
-            raise InputError(f"{part} is missing or unfinished, or came without its hidden .job file; run its shard again")
+            raise InputError(
+                f"{part} is missing or unfinished, or came without its hidden .job file; run its shard again"
+            )
         tally += progress.tally
         jobs.add(progress.job)
     if len(jobs) > 1:
         raise InputError(f"{out}: its parts are from different inputs, models or options")
-    targets = {out: parts} | ({smoothed_path(out): list(map(smoothed_path, parts))} if smoothed_path(parts[0]).exists() else {})
+    targets = {out: parts} | (
+        {smoothed_path(out): list(map(smoothed_path, parts))} if smoothed_path(parts[0]).exists() else {}
+    )
     for target in targets:
         if target.exists():
             raise InputError(f"{target} exists; move it away first")

@@ -32,15 +32,27 @@ def _next(before: deque[Record], waiting: deque[Record], seconds: float) -> Reco
     while record.time - (before[0].time or 0) > REACH * seconds:
         before.popleft()
     faces = record.faces
-    boxes, points, angles = faces.boxes.copy(), faces.points.copy(), None if faces.angles is None else faces.angles.copy()
+    boxes, points, angles = (
+        faces.boxes.copy(),
+        faces.points.copy(),
+        None if faces.angles is None else faces.angles.copy(),
+    )
     for row, track in enumerate(record.tracks):
-        near = [(other, (other.tracks or ()).index(track)) for other in (*before, *waiting) if track in (other.tracks or ())]
+        near = [
+            (other, (other.tracks or ()).index(track)) for other in (*before, *waiting) if track in (other.tracks or ())
+        ]
         offsets = np.array([other.time for other, _ in near]) - record.time
         # As far back as forward, or a moving head would be dragged at its track's ends.
-        weights = np.exp(-((offsets / seconds) ** 2) / 2) * (np.abs(offsets) <= min(-offsets.min(), offsets.max()) + 1e-3)
+        weights = np.exp(-((offsets / seconds) ** 2) / 2) * (
+            np.abs(offsets) <= min(-offsets.min(), offsets.max()) + 1e-3
+        )
         boxes[row] = np.average([other.faces.boxes[at] for other, at in near], 0, weights)
         found = np.array([other.faces.points[at] for other, at in near])
-        trust = weights[:, None] * (np.array([other.faces.scores[at] for other, at in near]) + 1e-3) * np.isfinite(found[..., 0])
+        trust = (
+            weights[:, None]
+            * (np.array([other.faces.scores[at] for other, at in near]) + 1e-3)
+            * np.isfinite(found[..., 0])
+        )
         mean = (trust[..., None] * np.nan_to_num(found)).sum(0) / np.maximum(trust.sum(0), 1e-12)[:, None]
         points[row] = np.where(np.isnan(points[row]), np.nan, mean)
         if angles is not None:  # as rotations, since angles wrap

@@ -51,7 +51,11 @@ class Model(StoredModel):
 
     @overload
     def annotate_many(
-        self, images: Iterable[ImageInput], boxes: Iterable[ArrayLike | None] | None = None, *, pose: "Model | None" = None
+        self,
+        images: Iterable[ImageInput],
+        boxes: Iterable[ArrayLike | None] | None = None,
+        *,
+        pose: "Model | None" = None,
     ) -> Iterator[Faces]: ...
     @overload
     def annotate_many(

@@ -16,7 +16,7 @@ from zoo.errors import InputError
 from zoo.faces import Faces, as_array, numbered
 from zoo.geometry import crop, reach, squares, to_crop, to_photo
 from zoo.images import ImageInput, describe, load_image
-from zoo.matching import SHARPNESS, locate, sample, similarity
+from zoo.matching import SHARPNESS, locate, sample, similarity, with_mirror_image
 from zoo.models.base import Labelled
 from zoo.models.embedding import EmbeddingConfig, EmbeddingModel
 from zoo.models.named_points import NamedPoints
@@ -31,6 +31,7 @@ class DifeConfig(EmbeddingConfig):
     supports: PositiveInt = 24  # unnamed points that tell the face's shape
     species: PositiveInt = 1  # that have their own idea of where the named points lie
     parts: PositiveInt = 9
+    mirror: tuple[int, ...] = ()  # each named point's partner or -1; with these, the mirror image has its say too
 
 
 class Dife(EmbeddingModel):
@@ -52,7 +53,10 @@ class Dife(EmbeddingModel):
         return list(self.config.names)
 
     def locate(self, crops: Tensor) -> tuple[Tensor, Tensor]:
-        return self.points(*self(crops))
+        if not self.config.mirror:
+            return self.points(self.points.logits(*self(crops)))
+        logits = self.points.logits(*self(torch.cat([crops, crops.flip(2)])))
+        return self.points(with_mirror_image(logits, self.config.mirror + (-1,) * self.config.supports))
 
     def embed(self, image: ImageInput, boxes: ArrayLike | None = None) -> np.ndarray:
         """Unit vectors (N, C, H, W) over the square around each head, in `annotate`'s order."""

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from zoo.matching import SHARPNESS, similarity
+from zoo.matching import SHARPNESS, similarity, with_mirror_image
 from zoo.models.embedding import EmbeddingConfig, EmbeddingModel
 
 
@@ -24,6 +24,4 @@ class HeatmapModel(EmbeddingModel):
 
     def heatmaps(self, crops: Tensor) -> Tensor:
         """(N, S, S, 3) → logits (N, K, H, W), from the crops and their mirror images."""
-        plain, mirrored = self.logits(self(torch.cat([crops, crops.flip(2)]))[0]).chunk(2)
-        partners = torch.tensor(self.config.mirror, device=crops.device)
-        return torch.lerp(plain, mirrored[:, partners].flip(3), 0.5 * (partners >= 0)[:, None, None])
+        return with_mirror_image(self.logits(self(torch.cat([crops, crops.flip(2)]))[0]), self.config.mirror)

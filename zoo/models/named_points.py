@@ -51,9 +51,9 @@ class NamedPoints(nn.Module):
         supports = self.looks[self.corrections.shape[1] :]
         return locate(similarity(SHARPNESS * supports[None], embedding))[1].mean(1)
 
-    def forward(self, embedding: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
-        """(N, C, H, W) and (N, F, H, W) → points (N, K, 2) and scores (N, K)."""
-        logits, named = self.logits(embedding, features), self.corrections.shape[1]
+    def forward(self, logits: Tensor) -> tuple[Tensor, Tensor]:
+        """(N, K + S, H, W) → points (N, K, 2) and scores (N, K)."""
+        named = self.corrections.shape[1]
         expected = expected_places(logits, ShapePrior(self.mean_shape, self.shape_modes))[:, :named]
         points, scores = locate(logits[:, :named], favour(logits[:, :named], expected, LEEWAY))
         # In a dense scheme the neighbours know a point's place better than its look does, unless the look objects.

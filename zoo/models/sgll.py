@@ -23,7 +23,11 @@ class SgllConfig(ModelConfig):
     landmarks: PositiveInt = 10
     other_tokens: int = 0  # which take up the rest of Stable Diffusion's attention
     adapter_width: PositiveInt = 64
-    sizes: tuple[PositiveInt, PositiveInt, PositiveInt] = (768, 768, 16)  # a token's width; a latent's channels and side
+    sizes: tuple[PositiveInt, PositiveInt, PositiveInt] = (
+        768,
+        768,
+        16,
+    )  # a token's width; a latent's channels and side
 
 
 class Sgll(Model):
@@ -58,4 +62,6 @@ class Sgll(Model):
     def read(self, latents: Tensor) -> tuple[Tensor, Tensor]:
         """Points (N, K, 2) and scores (N, K). Each takes the peak that fits the rest, which settles left and right."""
         logits = self(latents)
-        return locate(logits, favour(logits, expected_places(logits, ShapePrior(self.mean_shape, self.shape_modes)), LEEWAY))
+        return locate(
+            logits, favour(logits, expected_places(logits, ShapePrior(self.mean_shape, self.shape_modes)), LEEWAY)
+        )

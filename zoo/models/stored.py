@@ -3,6 +3,7 @@
 import hashlib
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import torch
@@ -14,6 +15,7 @@ from torch import nn
 
 from zoo.errors import InputError
 from zoo.files import atomic
+from zoo.hub import upload
 from zoo.models.encoder import Settings
 
 FORMAT_VERSION = 1
@@ -77,6 +79,10 @@ class StoredModel(nn.Module, ModelHubMixin, library_name="zoo", pipeline_tag="ke
             return self.push_to_hub(options.pop("repo_id", folder.name), **options)
         return None
 
-    def push_to_hub(self, repo_id: str, *, private: bool | None = True, **options: Any) -> str:
-        """Upload the model's folder. A new repository is private unless you say otherwise."""
-        return super().push_to_hub(repo_id, private=private, **options)
+    def push_to_hub(
+        self, repo_id: str, *, private: bool = True, token: str | None = None, commit_message: str = "Upload with zoo"
+    ) -> str:  # type: ignore[override]
+        """Upload the model's folder in one commit, and return its address. Private unless you say otherwise."""
+        with TemporaryDirectory() as folder:
+            self.save_pretrained(folder)
+            return upload(Path(folder), repo_id, private is not False, token, commit_message)

@@ -1,0 +1,12 @@
+"""The Annotate tab: one photo, many files, or points of the visitor's own."""
+
+import gradio as gr
+
+from space.annotate import batch, photo, teach
+
+
+def build() -> None:
+    with gr.Tabs():
+        for title, part in (("One photo", photo), ("Photos or a video", batch), ("Teach your own points", teach)):
+            with gr.Tab(title):
+                part.build()

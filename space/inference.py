@@ -1,0 +1,63 @@
+"""The Space's models, and all work that may run on a GPU.
+
+ZeroGPU lends one for each call of a `spaces.GPU` function, in another process: so models are loaded at the start,
+and are passed by name. Elsewhere the decorator does nothing.
+"""
+
+from functools import cache
+from typing import cast
+
+import numpy as np
+import spaces
+from PIL import Image
+
+import zoo
+from zoo.hardware import choose_device
+from zoo.jobs.stream import annotate_files
+from zoo.models.base import Model
+from zoo.models.dife import Dife
+from zoo.records import Record
+from zoo.registry import DEFAULT_MODEL, shipped
+
+Head = tuple[Image.Image, np.ndarray]  # a photo, and a box in it
+
+
+@cache
+def load_model(name: str) -> Model:
+    if name not in zoo.list_models():  # visitors must not reach the server's folders or start downloads
+        raise zoo.InputError("Choose one of the listed models.")
+    return shipped(name, choose_device())
+
+
+def load_all() -> None:
+    for name in zoo.list_models():
+        load_model(name)
+
+
+@spaces.GPU(duration=15)
+def annotate(name: str, photo: Image.Image) -> zoo.Faces:
+    return load_model(name).annotate(photo)
+
+
+@spaces.GPU(duration=60)
+def annotate_all(name: str, pose: str | None, files: list[str]) -> list[Record]:
+    return list(annotate_files(files, load_model(name), load_model(pose) if pose else None))
+
+
+@spaces.GPU(duration=10)
+def find(photo: Image.Image) -> np.ndarray:
+    return load_model(DEFAULT_MODEL).find(photo)[0]
+
+
+@spaces.GPU(duration=10)
+def transfer(name: str, source: Image.Image, points: np.ndarray, target: Image.Image) -> zoo.Faces:
+    return load_model(name).transfer(source, points, target)
+
+
+@spaces.GPU(duration=10)
+def face_maps(name: str, heads: list[Head], clicks: np.ndarray) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+    """For each head: its likeness to the last of `clicks` on the first head, if any; its parts; and its colours."""
+    model, (source, source_box) = cast(Dife, load_model(name)), heads[0]
+    embeddings = np.concatenate([model.embed(image, box[None]) for image, box in heads])
+    heat = [model.similarity(source, clicks[-1:], image, source_box, box)[0, 0] for image, box in heads if len(clicks)]
+    return heat, model.parts(embeddings), model.colours(embeddings)

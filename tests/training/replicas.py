@@ -1,0 +1,49 @@
+"""Run under a launcher: trains each recipe in a JSON file, and notes each process's weights beside it."""
+
+import hashlib
+import json
+import sys
+from pathlib import Path
+
+from accelerate import PartialState
+
+from trainers.dife.method import DifeMethod, DifeRecipe
+from trainers.finder.method import FinderMethod, FinderRecipe
+from trainers.headpose.method import HeadPoseMethod, HeadPoseRecipe
+from trainers.loop import train
+from trainers.selftrain.method import SelfTrainMethod, SelfTrainRecipe
+from trainers.sgll.method import SgllMethod, SgllRecipe
+from trainers.stylegan.method import StyleGanMethod, StyleGanRecipe
+
+TRAINERS = {
+    "stylegan": (StyleGanMethod, StyleGanRecipe),
+    "dife": (DifeMethod, DifeRecipe),
+    "finder": (FinderMethod, FinderRecipe),
+    "selftrain": (SelfTrainMethod, SelfTrainRecipe),
+    "sgll": (SgllMethod, SgllRecipe),
+    "headpose": (HeadPoseMethod, HeadPoseRecipe),
+}
+
+
+def digest(method):
+    return hashlib.sha256(b"".join(part.detach().numpy().tobytes() for part in method.parameters())).hexdigest()
+
+
+def run(name, settings, out):
+    method_class, recipe_class = TRAINERS[name]
+    digests = []
+
+    class Watched(method_class):
+        def stepped(self):
+            super().stepped()
+            digests.append(digest(self))
+
+    train(Watched, recipe_class(**settings), None, out / name)
+    state = PartialState()
+    (out / f"{name}-{state.process_index}-of-{state.num_processes}.json").write_text(json.dumps(digests))
+
+
+if __name__ == "__main__":
+    for name, settings in json.loads(Path(sys.argv[1]).read_text()).items():
+        run(name, settings, Path(sys.argv[1]).parent)
+    PartialState().destroy_process_group()

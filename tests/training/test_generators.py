@@ -1,0 +1,176 @@
+"""StyleGAN2, and DIFE's terms on its faces."""
+
+import math
+import os
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from safetensors.torch import save_file
+
+import zoo
+from trainers.dife.exploration import Domain
+from trainers.dife.method import DifeMethod
+from trainers.dife.recipe import DifeRecipe
+from trainers.dife.synthesis import semantic_matching_loss
+from trainers.loop import train
+from trainers.stylegan.method import StyleGanMethod, StyleGanRecipe
+from trainers.teachers.stylegan import Generator, StyledConv
+from zoo.matching import grid
+
+SOURCES = [{"species": name, "path": name} for name in ("person", "cat")]
+TINY = {"encoder": {"down": [[8, 0], [16, 0], [16, 0]], "up": [16]}, "crop_size": 32, "channels": 16}
+CPU = torch.device("cpu")
+
+
+def generator(seed=0):
+    torch.manual_seed(seed)
+    return Generator((16, 16, 16, 8), latent=16, mapping_layers=2)
+
+
+@pytest.fixture
+def recipe(tmp_path, tiny_teacher):
+    paths = {name: tmp_path / f"{name}.safetensors" for name in ("person", "cat")}
+    for seed, path in enumerate(paths.values()):
+        save_file(generator(seed).state_dict(), path)
+    synthesis = {"generators": {name: str(path) for name, path in paths.items()}, "layer": 8, "latents": 6}
+    synthesis |= {"paired": 3, "warm_up": 2, "refresh": 2, "search_steps": 3, "batch_size": 2}
+    settings = {"steps": 6, "batch_size": 4, "model": TINY, "synthesis": synthesis}
+    return DifeRecipe(sources=SOURCES, naming=SOURCES, teacher=tiny_teacher, **settings)
+
+
+@pytest.mark.parametrize("double", [False, True])
+def test_a_styled_convolution_equals_the_papers_formula(double):
+    torch.manual_seed(0)
+    layer, maps, w = StyledConv(5, 7, latent=4), torch.randn(1, 5, 6, 6), torch.randn(1, 4)
+    for parameter in layer.parameters():
+        parameter.data.normal_()
+    noise = torch.randn(1, 1, *[12 if double else 6] * 2)
+    style = w @ layer.conv.modulation.weight.T / 2 + layer.conv.modulation.bias
+    kernel = layer.conv.weight[0] * style[0, :, None, None]
+    kernel = kernel / kernel.square().sum((1, 2, 3), keepdim=True).sqrt()
+    if double:  # zeros between the cells, the flipped kernel, then the binomial filter
+        spread = torch.zeros(1, 5, 11, 11)
+        spread[..., ::2, ::2] = maps
+        taps = torch.tensor([1.0, 3, 3, 1])
+        wide = F.conv2d(spread, kernel.flip(2, 3), padding=2).transpose(0, 1)
+        expected = F.conv2d(wide, (4 * taps.outer(taps) / 64)[None, None], padding=1).transpose(0, 1)
+    else:
+        expected = F.conv2d(maps, kernel, padding=1)
+    expected = F.leaky_relu(expected + layer.noise["weight"] * noise + layer.activate["bias"][:, None, None], 0.2)
+    torch.testing.assert_close(layer(maps, w, noise), math.sqrt(2) * expected, atol=1e-4, rtol=1e-4)
+
+
+def test_a_public_checkpoint_loads_by_its_tensors_alone(tmp_path):
+    shapes = {"input.input": (1, 8, 4, 4), "style.1.weight": (6, 6), "style.1.bias": (6,)}
+    for name, outputs, inputs in (
+        ("conv1", 8, 8),
+        ("convs.0", 4, 8),
+        ("convs.1", 4, 4),
+        ("to_rgb1", 3, 8),
+        ("to_rgbs.0", 3, 4),
+    ):
+        rgb = name.startswith("to_rgb")
+        shapes |= {f"{name}.conv.modulation.weight": (inputs, 6), f"{name}.conv.modulation.bias": (inputs,)}
+        shapes[f"{name}.conv.weight"] = (1, outputs, inputs, *[1 if rgb else 3] * 2)
+        shapes |= (
+            {f"{name}.bias": (1, 3, 1, 1)}
+            if rgb
+            else {f"{name}.noise.weight": (1,), f"{name}.activate.bias": (outputs,)}
+        )
+    shapes |= {"convs.0.conv.blur.kernel": (4, 4), "to_rgbs.0.upsample.kernel": (4, 4)}
+    torch.save({"g_ema": {name: torch.randn(shape) for name, shape in shapes.items()}}, tmp_path / "g.pt")
+    first, second = (Generator.load(tmp_path / "g.pt") for _ in range(2))
+    w = first.map(torch.randn(2, 6))
+    assert (first(w).images.shape, first(w, up_to=4).features.shape) == ((2, 3, 8, 8), (2, 8, 4, 4))
+    assert torch.equal(first(w).images, second(w).images)
+
+
+def test_a_checkpoint_that_holds_code_is_refused_unrun(tmp_path):
+    class Code:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    torch.save({"g_ema": Code()}, tmp_path / "g.pt")
+    with pytest.raises(zoo.InputError, match="plain tensors"):
+        Generator.load(tmp_path / "g.pt")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_generator_learns_a_face_and_its_child_keeps_the_mapping(labelled, tmp_path):
+    settings = {"batch_size": 8, "learning_rate": 0.02, "widths": (32, 32, 16), "latent": 16}
+    recipe = StyleGanRecipe(sources=SOURCES[:1], steps=400, **settings)
+    parent = Generator.load(folder := train(StyleGanMethod, recipe, labelled, tmp_path / "parent"))
+    real = StyleGanMethod(recipe, labelled, CPU).crops.float().mean(0).mean(-1)
+    made = parent(parent.map(torch.randn(64, 16))).images.detach().mean((0, 1))
+    assert np.corrcoef((real + real.flip(1)).flatten(), made.flatten())[0, 1] > 0.7
+    recipe = StyleGanRecipe(sources=SOURCES[1:], steps=3, start_from=str(folder), **settings)
+    child = Generator.load(train(StyleGanMethod, recipe, labelled, tmp_path / "child"))
+    z = torch.randn(2, 16)
+    assert torch.equal(child.map(z), parent.map(z))
+    assert not torch.equal(child.conv1.conv.weight, parent.conv1.conv.weight)
+
+
+def test_exploration_reaches_a_planted_geometry():
+    domain = Domain(generator(), layer=8)
+    start, planted = domain.latents(torch.randn(8, 16)).chunk(2)
+    target = domain.features(planted)
+    before, after = ((domain.features(w) - target).square().mean() for w in (start, domain.explore(start, target, 80)))
+    assert after < before / 10
+
+
+def test_the_semantic_matching_loss_is_least_at_the_true_correspondence():
+    torch.manual_seed(0)
+    source = F.normalize(torch.randn(1, 32, 8, 8)).requires_grad_()
+    target, shifts = source.detach().clone().requires_grad_(), [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1)]
+    losses = [semantic_matching_loss(source, target.roll(shift, (2, 3)), grid(8)[None]) for shift in shifts]
+    assert shifts[torch.stack(losses).argmin()] == (0, 0)
+    assert min(losses) < 0.01
+    sum(losses).backward()
+    assert source.grad is None
+    assert target.grad.any()
+
+
+def test_each_loss_reaches_only_its_own_parameters(recipe, labelled):
+    method = DifeMethod(recipe, labelled, CPU)
+    method.step = 1
+    unpaired = method.synthesis.pairs.clone()
+    assert "inter" not in method(method.batch(np.random.default_rng(0)))
+    method.stepped()
+    assert not torch.equal(method.synthesis.pairs, unpaired)
+    assert all(parameter.grad is None for parameter in method.parameters())
+    method.step = 2
+    photos, generated = method.batch(np.random.default_rng(0))
+    parts = {"encoder": method.model.encoder, "head": method.to_teacher, **dict(enumerate(method.synthesis.converters))}
+
+    def gradients(loss):
+        method.zero_grad()
+        loss.backward(retain_graph=True)
+        found = {name: next(part.parameters()).grad for name, part in parts.items()}
+        return {name: grad.clone() for name, grad in found.items() if grad is not None and grad.any()}
+
+    losses = method((photos, generated))
+    assert {name: set(gradients(loss)) for name, loss in losses.items()} == {
+        "distillation": {"encoder", "head"},
+        "generator": {"encoder", 0, 1},
+        **{name: {"encoder"} for name in ("equivariance", "matching", "surface", "intra", "inter")},
+    }
+    before = gradients(losses["generator"])
+    generated.features[1].neg_()
+    after = gradients(method((photos, generated))["generator"])
+    assert torch.equal(before[0], after[0])
+    assert not torch.equal(before[1], after[1])
+    assert all(p.grad is None for domain in method.synthesis.domains for p in domain.generator.parameters())
+
+
+def test_precomputed_maps_stand_in_for_the_teacher(recipe, labelled, tmp_path):
+    recipe = recipe.model_copy(update={"surface_maps": str(tmp_path / "maps"), "teacher": "none"})
+    with pytest.raises(zoo.InputError, match="36 crops have no map"):
+        train(DifeMethod, recipe, labelled, tmp_path / "run")
+    for crop in (tmp_path / "maps").glob("*.png"):
+        np.save(crop.with_suffix(".npy"), np.random.default_rng(0).normal(size=(40, 40, 16)))
+    card = zoo.from_pretrained(train(DifeMethod, recipe, labelled, tmp_path / "run")).card
+    assert "precomputed surface maps" in card
+    assert "M2 1" in card
+    assert "DINOv2" not in card

@@ -1,0 +1,197 @@
+import json
+import string
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from diffusers import (
+    AutoencoderKL,
+    DDIMScheduler,
+    StableDiffusionPipeline,
+    StableDiffusionXLPipeline,
+    UNet2DConditionModel,
+)
+from safetensors.torch import load_file
+from transformers import CLIPTextConfig, CLIPTextModel, CLIPTextModelWithProjection, CLIPTokenizer
+
+import zoo
+from tests.photos import PERSON, gaps
+from trainers.loop import train
+from trainers.sgll.localisation import survivors
+from trainers.sgll.method import SgllMethod
+from trainers.sgll.recipe import SgllRecipe
+from zoo.backbones.attention import load_backbone
+from zoo.backbones.stable_diffusion import MAP_SIZE
+from zoo.matching import grid, locate
+from zoo.models.sgll import Sgll, SgllConfig
+
+CPU = torch.device("cpu")
+TWICE = [{"species": "human", "path": "person"}] * 2
+
+
+def small_pipeline(version):
+    torch.manual_seed(0)
+    letters = [*string.ascii_lowercase, *(f"{letter}</w>" for letter in string.ascii_lowercase)]
+    vocabulary = {word: index for index, word in enumerate(["<|startoftext|>", "<|endoftext|>", *letters])}
+    tokenizer = CLIPTokenizer(vocabulary, [], model_max_length=12)
+    sizes = {"hidden_size": 16, "projection_dim": 16, "intermediate_size": 16, "num_attention_heads": 2}
+    text = CLIPTextConfig(vocab_size=54, num_hidden_layers=2, bos_token_id=0, eos_token_id=1, **sizes)
+    options = {
+        "1.5": {"cross_attention_dim": 16},
+        "2.1": {"cross_attention_dim": 16, "use_linear_projection": True, "upcast_attention": True},
+        "xl": {"cross_attention_dim": 32, "use_linear_projection": True, "transformer_layers_per_block": 2}
+        | {
+            "addition_embed_type": "text_time",
+            "addition_time_embed_dim": 4,
+            "projection_class_embeddings_input_dim": 40,
+        },
+    }[version]
+    blocks = {"down_block_types": ["CrossAttnDownBlock2D"] * 2, "up_block_types": ["CrossAttnUpBlock2D"] * 2}
+    small = {"block_out_channels": (16, 32), "norm_num_groups": 8, "layers_per_block": 1}
+    parts = {
+        "unet": UNet2DConditionModel(sample_size=16, attention_head_dim=2, **small, **blocks, **options),
+        "vae": AutoencoderKL(
+            down_block_types=["DownEncoderBlock2D"] * 2, up_block_types=["UpDecoderBlock2D"] * 2, **small
+        ),
+        "scheduler": DDIMScheduler(steps_offset=1, clip_sample=False),
+        "text_encoder": CLIPTextModel(text),
+        "tokenizer": tokenizer,
+    }
+    if version == "xl":
+        return StableDiffusionXLPipeline(
+            text_encoder_2=CLIPTextModelWithProjection(text), tokenizer_2=tokenizer, **parts
+        )
+    return StableDiffusionPipeline(safety_checker=None, feature_extractor=None, requires_safety_checker=False, **parts)
+
+
+@pytest.fixture(scope="module")
+def diffusion(tmp_path_factory):
+    folders = {version: tmp_path_factory.mktemp("diffusion") for version in ("1.5", "2.1", "xl")}
+    for version, folder in folders.items():
+        small_pipeline(version).save_pretrained(folder)
+    return {version: str(folder) for version, folder in folders.items()}
+
+
+def face(size):
+    return torch.tensor(np.asarray(PERSON.image.crop(PERSON.box.tolist()).resize((size, size))))[None]
+
+
+def attention(queries, keys, heads):
+    queries, keys = (values[0].unflatten(1, (heads, -1)) for values in (queries, keys))
+    return (torch.einsum("mhc,thc->hmt", queries, keys) / keys.shape[-1] ** 0.5).softmax(-1).mean(0)
+
+
+@pytest.mark.parametrize("version", ["1.5", "2.1", "xl"])
+def test_the_captured_attention_equals_the_value_computed_directly(diffusion, version):
+    backbone, inputs = load_backbone("stable-diffusion", diffusion[version], CPU), {}
+    layers = {
+        name: layer for name, layer in backbone.unet.named_modules() if name.startswith("up") and "attn" in name[-5:]
+    }
+    hooks = [
+        layer.register_forward_pre_hook(lambda layer, given: inputs.update({layer: given[0]}))
+        for layer in layers.values()
+    ]
+    (tokens, words), latents = backbone.read("eye"), backbone.encode(face(32))
+    captured, expected = backbone.cross_attention(latents, tokens[None]).exp(), []
+    for layer in [layer for name, layer in layers.items() if name.endswith("2")][:4]:
+        side = round(inputs[layer].shape[1] ** 0.5)
+        cells = F.interpolate(inputs[layer].mT.reshape(1, -1, side, side), MAP_SIZE, mode="bicubic").flatten(2).mT
+        expected.append(attention(layer.to_q(cells), layer.to_k(tokens[None]), layer.heads))
+    torch.testing.assert_close(captured[0].flatten(1).T, torch.stack(expected).mean(0))
+    assert words == slice(1, 4)
+    rows, layer = backbone.self_attention(latents), [layer for name, layer in layers.items() if name.endswith("1")][3]
+    torch.testing.assert_close(
+        rows[0].flatten(1), attention(layer.to_q(inputs[layer]), layer.to_k(inputs[layer]), layer.heads)
+    )
+    assert not torch.equal(captured, backbone.cross_attention(latents, tokens[None], noisy=True).exp())
+    for hook in hooks:
+        hook.remove()
+
+
+def test_training_moves_a_tokens_peak_to_a_planted_spot(diffusion):
+    config = SgllConfig(
+        kind="stable-diffusion",
+        backbone=diffusion["1.5"],
+        landmarks=2,
+        other_tokens=4,
+        sizes=(16, 4, 16),
+        adapter_width=16,
+    )
+    torch.manual_seed(0)
+    model, planted = Sgll(config).eval(), torch.tensor([[[-0.44, 0.31], [0.56, -0.44]]])
+    latents, optimizer = model.backbone.encode(face(32)), torch.optim.Adam([model.tokens], 0.5)
+    cells = torch.cdist(planted[0], grid(MAP_SIZE)).argmin(1)
+    assert (locate(model(latents))[0] - planted).norm(dim=-1).min() > 0.2
+    assert torch.equal(model(latents), model(latents, adapted=False))  # a new adapter changes nothing
+    for _ in range(120):
+        optimizer.zero_grad()
+        F.cross_entropy(model(latents)[0].flatten(1), cells).backward()
+        optimizer.step()
+    assert (locate(model(latents))[0] - planted).norm(dim=-1).max() < 0.07
+
+
+def test_stable_diffusion_trains_from_text_prompts_and_resumes(diffusion, labelled, tmp_path):
+    model = {
+        "kind": "stable-diffusion",
+        "backbone": diffusion["1.5"],
+        "crop_size": 32,
+        "landmarks": 4,
+        "other_tokens": 2,
+    }
+    recipe = SgllRecipe(
+        sources=TWICE, prompts=("eye", "nose", "ear"), model=model, steps=6, epochs=2, batch_size=2, views=1
+    )
+
+    class Interrupted(SgllMethod):
+        def batch(self, rng):
+            if self.step == 4:
+                raise KeyboardInterrupt
+            return super().batch(rng)
+
+    whole = train(SgllMethod, recipe, labelled, tmp_path / "whole")
+    with pytest.raises(KeyboardInterrupt):
+        train(Interrupted, recipe, labelled, tmp_path / "cut", save_every=3)
+    expected, found = (
+        load_file(run / "model.safetensors") for run in (whole, train(SgllMethod, recipe, labelled, tmp_path / "cut"))
+    )
+    assert all(torch.equal(found[name], tensor) for name, tensor in expected.items())
+    assert np.isfinite(zoo.from_pretrained(whole).annotate(PERSON.path).points).all()
+    with pytest.raises(zoo.InputError, match="needs text prompts"):
+        SgllMethod(recipe.model_copy(update={"prompts": ()}), labelled, CPU)
+
+
+def test_cycles_keep_the_consistent_candidates_and_sort_out_twins():
+    torch.manual_seed(0)
+    shifts = 0.1 * torch.randn(40, 1, 2)
+    features = F.normalize(((grid(16) - shifts) @ (5 * torch.randn(2, 64)) + 7 * torch.rand(64)).cos(), dim=-1)
+    eyes = torch.tensor([[-0.4, -0.3], [0.4, -0.3]]) + shifts
+    found = 2 * torch.rand(40, 3, 2, 2) - 1
+    found[:, 0], found[:, 2, 0] = eyes.where(torch.rand(40, 1, 1) < 0.5, eyes.flip(1)), shifts[:, 0]
+    points, weights = survivors(features.mT.unflatten(2, (16, 16)), found, 3, by_cycles=True)
+    torch.testing.assert_close(points, torch.cat([eyes, shifts], 1))
+    assert weights.mean() > 0.9
+
+
+def test_dinov2_learns_landmarks_from_one_example(labelled, teacher, tmp_path):
+    row = json.loads((labelled / "cat" / "metadata.jsonl").read_text().splitlines()[0])
+    example = {"photo": "first.jpg", "points": row["points"][::2]}
+    (tmp_path / "first.jpg").write_bytes((labelled / "cat" / "0.jpg").read_bytes())
+    (tmp_path / "metadata.jsonl").write_text(
+        json.dumps({"file_name": "first.jpg", "box": row["box"]})
+        + "\n"
+        + json.dumps(
+            {
+                "file_name": str(labelled / "cat" / "1.jpg"),
+                "box": json.loads((labelled / "cat" / "metadata.jsonl").read_text().splitlines()[1])["box"],
+            }
+        )
+    )
+    sources = [{"species": "any", "path": str(path)} for path in (tmp_path, labelled / "cat", labelled / "person")]
+    model = {"backbone": teacher, "landmarks": 3}
+    recipe = SgllRecipe(
+        sources=sources, example=example, model=model, steps=150, epochs=2, batch_size=8, views=1, learning_rate=0.001
+    )
+    trained = zoo.from_pretrained(train(SgllMethod, recipe, None, tmp_path / "run"))
+    image, box, truth = PERSON.moved(-17, 1.1)
+    assert gaps(trained.annotate(image, [box]).points[0], truth[:3]).max() < 0.07 * PERSON.side

@@ -1,0 +1,117 @@
+"""Each set's own files, and what its points mean."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.io import loadmat
+
+from zoo.errors import InputError
+from zoo.faces import Faces, numbered
+from zoo.formats import coco, pts
+from zoo.formats.bundle import beside
+from zoo.records import Record, labelled_faces
+
+MAX_ANGLE = 99  # as in the usual AFLW2000 protocol
+
+
+class Scheme(NamedTuple):
+    count: int
+    anchors: dict[str, list[int]]  # each is the mean of these points
+    room: float  # a head's box, in widths of the points
+    lift: float = 0  # of its centre above theirs, in box widths
+    on_head: slice = slice(None)
+
+
+class Layout(NamedTuple):
+    read: Callable[[Path], Iterator[Record]]
+    scheme: Scheme
+    source: str  # what to give it
+
+
+def _one(image: Path | str, points: np.ndarray, angles: np.ndarray | None = None) -> Record:
+    faces = labelled_faces([points], numbered(len(points)))
+    return Record(
+        str(image), Faces(faces.boxes, faces.points, faces.names, angles=None if angles is None else angles[None])
+    )
+
+
+def _lines(path: Path) -> list[list[str]]:
+    return [line.split() for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
+
+
+def mtfl(path: Path) -> Iterator[Record]:
+    """Each line has a file, five x, five y, then attributes. The top-left pixel is (1, 1)."""
+    for name, *values in _lines(path):
+        yield _one(beside(name, path.parent), np.array(values[:10], float).reshape(2, 5).T - 1)
+
+
+def mafl(path: Path) -> Iterator[Record]:
+    """The list names CelebA's aligned images; CelebA's own landmark list has their points."""
+    folders = (path.parent, path.parent.parent, path.parent.parent / "Anno")
+    labels = {name: values for name, *values in _lines(Path(beside("list_landmarks_align_celeba.txt", *folders)))[2:]}
+    for (name,) in _lines(path):
+        yield _one(
+            beside(f"img_align_celeba/{name}", *folders, path.parent.parent / "Img"),
+            np.array(labels[name], float).reshape(5, 2),
+        )
+
+
+def aflw2000(folder: Path) -> Iterator[Record]:
+    for file in sorted(folder.glob("[!.]*.mat")):
+        labels = loadmat(file, variable_names=["pt3d_68", "Pose_Para"])
+        angles = np.degrees(labels["Pose_Para"][0, [1, 0, 2]])  # stored as pitch, yaw and roll
+        if np.abs(angles).max() <= MAX_ANGLE:
+            yield _one(file.with_suffix(".jpg"), labels["pt3d_68"][:2].T - 1, angles)
+
+
+def cat_heads(folder: Path) -> Iterator[Record]:
+    for file in sorted(folder.rglob("[!.]*.cat")):
+        yield _one(file.with_suffix(""), np.array(_lines(file)[0][1:], float).reshape(-1, 2))
+
+
+def _anchors(right_eye: range, left_eye: range, **others: list[int]) -> dict[str, list[int]]:
+    return {"right_eye": list(right_eye), "left_eye": list(left_eye), **others}
+
+
+FIVE = Scheme(5, _anchors(range(1), range(1, 2), nose=[2], mouth=[3, 4]), room=2.9, lift=0.04)
+IBUG = Scheme(68, _anchors(range(36, 42), range(42, 48), nose=[30], mouth=[62, 66]), room=1.5, lift=0.05)
+LAYOUTS = {
+    "300w": Layout(pts.read, IBUG, "a folder of images with .pts files"),
+    "ls3d": Layout(pts.read, IBUG, "a folder of images with .pts files"),
+    "mtfl": Layout(mtfl, FIVE, "training.txt or testing.txt"),
+    "mafl": Layout(mafl, FIVE, "training.txt or testing.txt, with CelebA beside it"),
+    "aflw2000": Layout(aflw2000, IBUG, "the folder of .jpg and .mat files"),
+    "cat-heads": Layout(
+        cat_heads, Scheme(9, _anchors(range(1), range(1, 2), mouth=[2]), 1.25, -0.05), "a folder with .cat files"
+    ),
+    "animalweb": Layout(
+        pts.read,
+        Scheme(9, _anchors(range(2), range(2, 4), nose=[4], mouth=[7, 8]), 2.3, 0.06),
+        "a folder of images with .pts files",
+    ),
+    "dogflw": Layout(
+        coco.read,
+        Scheme(46, {"right_eye": [16, 18, 20, 22], "left_eye": [17, 19, 21, 23], "nose": [32], "mouth": [38]}, 1.25),
+        "a COCO keypoints file",
+    ),
+    "ap10k": Layout(
+        coco.read, Scheme(17, _anchors(range(1, 2), range(1), nose=[2]), 2.6, 0.06, slice(3)), "a COCO keypoints file"
+    ),
+}
+
+
+def read(name: str, source: Path) -> Iterator[Record]:
+    layout = LAYOUTS[name]
+    try:
+        for record in layout.read(source):
+            if record.faces and len(record.faces.names) != layout.scheme.count:
+                raise InputError(
+                    f"{record.file}: has {len(record.faces.names)} points, and {name} has {layout.scheme.count}"
+                )
+            yield record
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, IndexError) as error:
+        raise InputError(f"{source}: {name} takes {layout.source} ({error!r})") from None
