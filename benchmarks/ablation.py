@@ -10,14 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import zoo
+from trainers.catalogue import TRAINERS
 from trainers.command import parse_changes
-from trainers.dife.method import DifeMethod
-from trainers.dife.recipe import DifeRecipe
 from trainers.loop import train
-from trainers.selftrain.method import SelfTrainMethod
-from trainers.selftrain.recipe import SelfTrainRecipe
-from trainers.sgll.method import SgllMethod
-from trainers.sgll.recipe import SgllRecipe
 from zoo.evaluation.discovery import discovery_error
 from zoo.evaluation.labelled import read_labelled
 from zoo.evaluation.transfer import transfer_error
@@ -34,39 +29,27 @@ def some(species: str, limit: int) -> dict[str, Any]:
     return {"sources": [{"species": species, "path": f"{species}/train", "limit": limit}]}
 
 
-# By study: its recipe class and method, then each variant's recipe and changes.
-STUDIES: dict[str, tuple[Any, Any, dict[str, tuple[str, dict[str, Any]]]]] = {
-    "dife": (
-        DifeRecipe,
-        DifeMethod,
-        {
-            "every-term": ("paper", {}),
-            "K1-K2-M1-M2": ("paper", generated()),
-            **{f"photos-seed-{seed}": ("paper", {"synthesis": None, "seed": seed}) for seed in range(3)},
-            "K1": ("paper", generated("generator", "intra", "inter")),
-            "K1-K2": ("paper", generated("intra", "inter")),
-            "K2-M1-M2": ("paper", generated("surface")),
-            "K1-K2-M2": ("paper", generated("intra")),
-            "K1-K2-M1": ("paper", generated("inter")),
-            "photos-twice-as-long": ("paper", {"synthesis": None, "steps": 1000}),
-        },
-    ),
-    "sgll": (
-        SgllRecipe,
-        SgllMethod,
-        {
-            "whole": ("cat", {}),
-            "no-self-attention": ("cat", {"self_attention": False}),
-            "no-cycle-consistency": ("cat", {"cycle_consistency": False}),
-            "quarter-of-the-data": ("cat", some("cat", 150)),
-            "dog": ("cat", some("dog", 400) | {"example": None}),
-        },
-    ),
-    "selftrain": (
-        SelfTrainRecipe,
-        SelfTrainMethod,
-        {name: (name, {"start_from": None, "learning_rate": 0.008}) for name in ("cat", "human")},
-    ),
+# By study: each variant's recipe and changes.
+STUDIES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
+    "dife": {
+        "every-term": ("paper", {}),
+        "K1-K2-M1-M2": ("paper", generated()),
+        **{f"photos-seed-{seed}": ("paper", {"synthesis": None, "seed": seed}) for seed in range(3)},
+        "K1": ("paper", generated("generator", "intra", "inter")),
+        "K1-K2": ("paper", generated("intra", "inter")),
+        "K2-M1-M2": ("paper", generated("surface")),
+        "K1-K2-M2": ("paper", generated("intra")),
+        "K1-K2-M1": ("paper", generated("inter")),
+        "photos-twice-as-long": ("paper", {"synthesis": None, "steps": 1000}),
+    },
+    "sgll": {
+        "whole": ("cat", {}),
+        "no-self-attention": ("cat", {"self_attention": False}),
+        "no-cycle-consistency": ("cat", {"cycle_consistency": False}),
+        "quarter-of-the-data": ("cat", some("cat", 150)),
+        "dog": ("cat", some("dog", 400) | {"example": None}),
+    },
+    "selftrain": {name: (name, {"start_from": None, "learning_rate": 0.008}) for name in ("cat", "human")},
 }
 
 
@@ -80,7 +63,7 @@ def measure(model: Model, data: Path, species: list[str]) -> dict[str, float]:
 
 
 def main(study: str, data: str, runs: str, *changes: str) -> None:
-    recipe_class, method, variants = STUDIES[study]
+    (method, recipe_class, _), variants = TRAINERS[study], STUDIES[study]
     for name, (base, own) in variants.items():
         recipe, start = recipe_class.read(base, study, parse_changes(changes) | own), time.perf_counter()
         folder = train(method, recipe, Path(data), Path(runs) / name)

@@ -1,9 +1,8 @@
-"""Time `transfer` beside DINOv2-base matching, `annotate`, `fit` and the Space, from file to result.
-
-On an idle machine:  python benchmarks/speed.py
-"""
+"""Time every interface beside the peers, from file to result. On an idle machine:  python benchmarks/speed.py"""
 
 import argparse
+import json
+import os
 import statistics
 import subprocess
 import sys
@@ -15,21 +14,26 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from peer import Peer
+from peers.dinov2 import Peer
 from PIL import Image
 
 import zoo
+from zoo.files import cache_folder
 from zoo.hardware import fast_dtype
-from zoo.images import load_image
+from zoo.images import find_images, load_image
+from zoo.video import write_video
 
-EXAMPLES = Path(__file__).parents[1] / "space" / "examples"
-SOURCE, TARGET = EXAMPLES / "astronaut.jpg", EXAMPLES / "cat.jpg"
+HERE = Path(__file__).parent
+SOURCE, TARGET = (HERE.parent / "space" / "examples" / name for name in ("astronaut.jpg", "cat.jpg"))
 SOURCE_BOX, TARGET_BOX = np.array([149.0, 38, 301, 190]), np.array([10.0, -115, 460, 335])
 POINTS = np.array([[203.5, 101], [246.5, 103.5], [224, 126]])
+PEERS = ("mediapipe==0.10.14", "dlib-bin", "face_recognition_models")
 CPU = torch.device("cpu")
 
+Photos = dict[str, list[Path]]
 
-def milliseconds(work: Callable[[], object], seconds: float = 3) -> float:
+
+def milliseconds(work: Callable[[], object], seconds: float = 1.5) -> float:
     """The median over about `seconds`, after a warm-up."""
     work()
     times: list[float] = []
@@ -40,58 +44,164 @@ def milliseconds(work: Callable[[], object], seconds: float = 3) -> float:
     return 1000 * statistics.median(times)
 
 
-def time_transfer(model_name: str) -> None:
-    pair = (SOURCE, POINTS, TARGET, SOURCE_BOX, TARGET_BOX)
-    ours = milliseconds(partial(zoo.from_pretrained(model_name, device=CPU).transfer, *pair)) / 2
-    precisions = {torch.float32, fast_dtype(CPU)}
-    peer, dtype = min((milliseconds(partial(Peer(dtype).transfer, *pair)) / 2, str(dtype)) for dtype in precisions)
-    print(f"transfer: {ours:.2f} ms a face. DINOv2-base in {dtype}: {peer:.1f} ms. {peer / ours:.1f} times as fast.")
-
-
-def time_annotate(model_name: str, folder: Path) -> None:
-    model, person = zoo.from_pretrained(model_name, device=CPU), load_image(SOURCE)
-    crowd = Image.fromarray(np.tile(np.asarray(person.crop((100, 0, 350, 250))), (6, 8, 1)))
-    photos = {
-        "256×256": person.resize((256, 256)),
-        "1024×768": person.crop((0, 0, 512, 384)).resize((1024, 768)),
-        "4000×3000": person.crop((0, 0, 512, 384)).resize((4000, 3000)),
-        "2000×1500, 48 faces": crowd,
+def make_photos(people: Path | None, folder: Path) -> Photos:
+    """Each of the people at three sizes, and a crowd."""
+    portraits = [load_image(path) for path in (find_images(people)[:20] if people else [SOURCE])]
+    framed = [image.crop((0, 0, image.width, 3 * image.width // 4)) for image in portraits]
+    crowd = Image.fromarray(np.tile(np.asarray(load_image(SOURCE).crop((100, 0, 350, 250))), (6, 8, 1)))
+    groups = {
+        f"{w}×{h}": [image.resize((w, h)) for image in framed[:count]]
+        for w, h, count in ((256, 192, 20), (1024, 768, 20), (4000, 3000, 3))
     }
-    for index, (name, photo) in enumerate(photos.items()):
-        photo.save(folder / f"{index}.jpg", quality=90)
-        print(f"annotate, {name}: {milliseconds(partial(model.annotate, folder / f'{index}.jpg')):.1f} ms")
-    many = milliseconds(lambda: list(model.annotate_many([folder / "1.jpg"] * 64))) / 64
-    print(f"annotate_many, 1024×768: {many:.1f} ms a photo")
-    command = [sys.executable, "-m", "zoo", "annotate", str(folder / "1.jpg"), "--model", model_name, "--overwrite"]
-    cold = milliseconds(
-        partial(subprocess.run, [*command, "--out", str(folder / "out.csv")], check=True, capture_output=True)
+    photos: Photos = {}
+    for name, images in (groups | {"2000×1500, 48 faces": [crowd]}).items():
+        photos[name] = [folder / f"{len(photos)}-{index}.jpg" for index in range(len(images))]
+        for image, path in zip(images, photos[name], strict=True):
+            image.save(path, quality=90)
+    return photos
+
+
+def peer(name: str, paths: list[Path]) -> tuple[float, float]:
+    """Milliseconds and faces for a photo. The peers need older packages, so they get an environment of their own."""
+    python = cache_folder() / "peers" / "bin" / "python"
+    if not (ready := python.with_name("ready")).exists():
+        subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *PEERS], check=True)
+        ready.touch()
+    return json.loads(
+        subprocess.run(
+            [python, "-I", HERE / "peers" / "people.py", name, *paths], check=True, capture_output=True
+        ).stdout
     )
-    print(f"zoo annotate, one photo, from a cold start: {cold / 1000:.1f} s")
 
 
-def time_fit(model_name: str) -> None:
-    model = zoo.from_pretrained(model_name, device=CPU)
+def command(*arguments: object) -> tuple[float, float]:
+    """The seconds and peak megabytes of `zoo annotate`."""
+    # Started by a small process, since a child's peak counts the memory of its parent at the fork.
+    watch = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    start, zoo_annotate = (
+        time.perf_counter(),
+        [sys.executable, "-m", "zoo", "annotate", "--overwrite", *map(str, arguments)],
+    )
+    peak = subprocess.run([sys.executable, "-c", watch, *zoo_annotate], check=True, capture_output=True).stdout
+    return time.perf_counter() - start, int(peak) / 1024
+
+
+def transfer(photos: Photos, folder: Path) -> None:
+    pair = (SOURCE, POINTS, TARGET, SOURCE_BOX, TARGET_BOX)
+    ours = milliseconds(partial(zoo.from_pretrained(device=CPU).transfer, *pair)) / 2
+    theirs, dtype = min(
+        (milliseconds(partial(Peer(dtype).transfer, *pair)) / 2, str(dtype))
+        for dtype in {torch.float32, fast_dtype(CPU)}
+    )
+    print(
+        f"transfer: {ours:.2f} ms a face. DINOv2-base in {dtype}: {theirs:.1f} ms. {theirs / ours:.0f} times as fast."
+    )
+
+
+def annotate(photos: Photos, folder: Path) -> None:
+    model = zoo.from_pretrained(device=CPU)
+    for name, paths in photos.items():
+        repeated = paths * (100 // len(paths) if name.startswith(("256", "1024")) else 4)
+        one = milliseconds(lambda: list(map(model.annotate, paths))) / len(paths)  # noqa: B023
+        many = milliseconds(lambda: list(model.annotate_many(repeated))) / len(repeated)  # noqa: B023
+        faces = statistics.mean(map(len, model.annotate_many(paths)))
+        others = "; ".join(
+            "{} {:.1f} ms, {:.2f} faces".format(tool, *peer(tool, paths)) for tool in ("mediapipe", "dlib")
+        )
+        print(f"{name}: annotate {one:.1f} ms, annotate_many {many:.1f} ms, {faces:.2f} faces; {others}")
+
+
+def models(photos: Photos, folder: Path) -> None:
+    for name in ("dife-all", "selftrain-human", "headpose-human", "sgll-human", "sgll-cat"):
+        print(
+            f"{name}, box given: {milliseconds(partial(zoo.from_pretrained(name, device=CPU).annotate, SOURCE, SOURCE_BOX[None]), 0.5):.1f} ms"
+        )
     points = np.random.default_rng(0).uniform(SOURCE_BOX[:2], SOURCE_BOX[2:], (1, 68, 2))
-    labelled = [(SOURCE, zoo.Faces(SOURCE_BOX[None], points, [f"p{index}" for index in range(68)]))] * 10
-    print(f"fit, 10 faces of 68 points: {milliseconds(partial(model.fit, labelled)) / 1000:.1f} s")
+    labelled, start = (
+        [(SOURCE, zoo.Faces(SOURCE_BOX[None], points, [f"p{index}" for index in range(68)]))] * 10,
+        time.perf_counter(),
+    )
+    zoo.from_pretrained(device=CPU).fit(labelled)
+    print(f"fit, 10 faces of 68 points: {time.perf_counter() - start:.1f} s")
 
 
-def time_space(photo: Path) -> None:
+def cli(photos: Photos, folder: Path) -> None:
+    paths, out = photos["1024×768"], ("--out", folder / "out.csv")
+    for count in (1, 10, 1000, 10_000):
+        (album := folder / f"album-{count}").mkdir()
+        for index in range(count):
+            os.link(paths[index % len(paths)], album / f"{index}.jpg")
+        print(
+            "zoo annotate, {:,} photos of 1024×768, from a cold start: {:.1f} s, {:.0f} MB".format(
+                count, *command(album, *out)
+            )
+        )
+    scene = load_image(paths[0])
+    for count in (300, 3000):
+        views = ((index / 30, scene.crop((index % 90 * 2, 60, index % 90 * 2 + 854, 540))) for index in range(count))
+        write_video(folder / "film.mp4", views)
+        print(
+            "zoo annotate, {:,} frames of 854×480: {:.1f} s, {:.0f} MB".format(
+                count, *command(folder / "film.mp4", *out)
+            )
+        )
+
+
+def space(photos: Photos, folder: Path) -> None:
     from gradio_client import Client, handle_file
 
     from space.ui import build, launch
 
     client = Client(launch(build(), prevent_thread_lock=True, quiet=True), verbose=False, analytics_enabled=False)
-    call = partial(client.predict, handle_file(photo), "dife-all", api_name="/annotate")
-    print(f"the Space's annotate, 1024×768, with upload and downloads: {milliseconds(call):.0f} ms")
+    files = [handle_file(path) for path in (photos["1024×768"] * 10)[:10]]
+    calls = {
+        "annotate": (files[0], "dife-all"),
+        "annotate_files": (files, "dife-all", "", "csv"),
+        "transfer": (handle_file(SOURCE), POINTS.tolist(), files[0], "dife-all"),
+        "head_pose": (files[0], "headpose-human"),
+    }
+    for name, arguments in calls.items():
+        print(
+            f"the Space's {name}, with uploads and downloads: {milliseconds(partial(client.predict, *arguments, api_name=f'/{name}')):.0f} ms"
+        )
+
+
+def trainers(photos: Photos, folder: Path) -> None:
+    """Each shipped recipe's step, on the thumbnails: the time between a run's 10th step and its 30th."""
+    from trainers.catalogue import TRAINERS
+    from trainers.loop import train
+
+    (album := folder / "heads").mkdir()
+    for index in range(24):
+        load_image(photos["256×192"][index % len(photos["256×192"])]).save(album / f"{index}.jpg")
+    for name, (method, recipe_class, default) in TRAINERS.items():
+        changes = {"steps": 30} | {
+            "sgll": {"epochs": 1, "views": 0},
+            "selftrain": {"rounds": 1, "landmarks": 4, "spares": 0, "clusters": 8},
+        }.get(name, {})
+        recipe, stamps = recipe_class.read(default, name, changes).on([("human", str(album))]), list[float]()
+        timed = type(
+            "Timed",
+            (method,),
+            {
+                "stepped": lambda self, stamps=stamps, method=method: (
+                    method.stepped(self),
+                    stamps.append(time.perf_counter()),
+                )
+            },
+        )
+        train(timed, recipe, None, folder / name)
+        print(f"trainers.{name}: {1000 * np.median(np.diff(stamps[10:])):.0f} ms a step of {recipe.batch_size}")
 
 
 if __name__ == "__main__":
+    parts = {part.__name__: part for part in (transfer, annotate, models, cli, space, trainers)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="dife-all")
-    name = parser.parse_args().model
-    time_transfer(name)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--people", type=Path, help="a folder of photos of one person each (default: the example)")
+    args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        time_annotate(name, Path(scratch))
-        time_fit(name)
-        time_space(Path(scratch) / "1.jpg")
+        made = make_photos(args.people, Path(scratch))
+        for part in args.only:
+            parts[part](made, Path(scratch))

@@ -5,11 +5,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
+import zoo
 from tests.photos import CAT, PERSON, gaps
 from zoo.cli import main
+from zoo.evaluation.discovery import complete
 
 
 @pytest.fixture
@@ -99,6 +102,27 @@ class TestEvaluate:
         figures = evaluate(capsys, "fewshot", labelled / "person", labelled / "person", "-n", 1)
         assert figures["nme"] < figures["mean_shape"] / 3
 
+    def test_discovered_landmarks_explain_the_labels_and_are_plotted(self, capsys, labelled, tmp_path):
+        options = ["--model", "selftrain-cat", "--plot", tmp_path / "curves.png"]
+        figures = evaluate(capsys, "discover", labelled / "cat", labelled / "cat", *options)
+        assert figures["forward"] < figures["mean_shape"] / 4
+        assert len(Image.open(tmp_path / "curves.png").getcolors(10**6)) > 20
+
+    def test_pose_measures_a_planted_error_across_the_wrap(self, capsys, tmp_path):
+        (angles,) = zoo.from_pretrained("headpose-human").annotate(PERSON.path, [PERSON.box]).angles + np.array(
+            [3, -6, 360]
+        )
+        (tmp_path / "metadata.jsonl").write_text(
+            json.dumps({"file_name": str(PERSON.path), "box": PERSON.box.tolist(), "angles": angles.tolist()})
+        )
+        figures = evaluate(capsys, "pose", tmp_path, "--model", "headpose-human")
+        assert [figures[key] for key in ("mae", "yaw", "pitch", "roll")] == [3, 3, 6, 0]
+
+    def test_scores_find_the_points_that_are_hidden(self, capsys, labelled, tmp_path):
+        folder = shutil.copytree(labelled / "person", tmp_path / "set")
+        Image.new("RGB", Image.open(folder / "0.jpg").size).save(folder / "0.jpg")
+        assert evaluate(capsys, "scores", folder)["caught"] >= 0.75
+
     def test_the_probe_learns(self, capsys, labelled):
         figures = evaluate(capsys, "probe", labelled / "person", labelled / "person")
         assert figures["nme"] < figures["mean_shape"] / 3
@@ -122,3 +146,18 @@ class TestEvaluate:
         theirs = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
         ours = evaluate(capsys, task[0], *(shared / "data" / name / "labelled" for name in task[1:]))
         assert ours == pytest.approx({key: theirs[key] for key in ours}, abs=0.002)
+
+    def test_discovery_agrees_with_the_outside_scorer(self, capsys, shared):
+        command = [sys.executable, shared / "score.py", "discover", "selftrain-cat", "cat", "--split", "labelled"]
+        theirs = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+        ours = evaluate(capsys, "discover", *[shared / "data/cat/labelled"] * 2, "--model", "selftrain-cat")
+        assert ours == pytest.approx({key: theirs[key] for key in ours}, abs=0.002)
+
+
+def test_missing_points_are_completed_from_the_others():
+    rng = np.random.default_rng(0)
+    points = (rng.normal(size=(200, 3)) @ rng.normal(size=(3, 24))).reshape(200, 12, 2)
+    hidden = rng.random((200, 12)) < 0.15
+    filled = complete(np.where(hidden[..., None], np.nan, points))
+    assert np.array_equal(filled[~hidden], points[~hidden])
+    assert np.abs(filled - points)[hidden].mean() < 0.05 * points.std()

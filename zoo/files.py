@@ -1,4 +1,4 @@
-"""Writing so that a crash never leaves half a file."""
+"""Writing so that a crash never leaves half a file, and where caches go."""
 
 import os
 import shutil
@@ -19,3 +19,8 @@ def atomic(path: Path) -> Iterator[Path]:
         if draft.is_dir():
             shutil.rmtree(draft)
         draft.unlink(missing_ok=True)
+
+
+def cache_folder() -> Path:
+    """For what can be made again, and so is safe to delete."""
+    return Path(os.environ.get("ZOO_CACHE", Path.home() / ".cache" / "zoo"))

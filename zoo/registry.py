@@ -49,6 +49,7 @@ def from_pretrained(
     model.load_weights(folder / WEIGHTS)
     if (folder / CARD).exists():
         model.card = (folder / CARD).read_text(encoding="utf-8")
+    model.shipped_as = folder.name if folder.parent == SHIPPED else None
     return model.to(choose_device(device), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
 
 

@@ -3,7 +3,10 @@
 from typing import NamedTuple, Self
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
+
+from zoo.linear import solve
 
 
 class Pose(NamedTuple):
@@ -16,7 +19,7 @@ class Pose(NamedTuple):
     def place(self, shape: Tensor) -> Tensor:
         """`shape` (K, 3) → (N, K, 3): x and y in the picture, and the depth."""
         turned = self.scale[:, None, None] * shape @ self.rotation.mT
-        return turned + torch.nn.functional.pad(self.shift, (0, 1))[:, None]
+        return turned + F.pad(self.shift, (0, 1))[:, None]
 
     @classmethod
     def between(cls, source: Tensor, target: Tensor, weights: Tensor) -> Self:
@@ -37,11 +40,16 @@ class Pose(NamedTuple):
         start, end = (weights * shape).sum(1, keepdim=True), (weights * points).sum(1, keepdim=True)
         weighted = (weights * (shape - start)).mT
         ridge = 1e-3 * shape.var(0).sum() * torch.eye(3, device=shape.device)
-        camera = torch.linalg.solve(weighted @ (shape - start) + ridge, weighted @ (points - end)).mT
-        left, values, right = torch.linalg.svd(camera, full_matrices=False)
-        rows, scale = left @ right, values.mean(1) + 1e-6
-        rotation = torch.cat([rows, rows[:, :1].cross(rows[:, 1:], dim=-1)], 1)
-        return cls(rotation, scale, (end - scale[:, None, None] * start @ rows.mT)[:, 0])
+        camera = solve(weighted @ (shape - start) + ridge, weighted @ (points - end)).mT
+        first, second = F.normalize(camera + 1e-6 * torch.eye(2, 3, device=shape.device), dim=-1).unbind(1)
+        # The nearest pair at right angles, either side of their bisector.
+        between, across = F.normalize(first + second), F.normalize(first - second)
+        first, second = (between + across) / 2**0.5, (between - across) / 2**0.5
+        rotation, scale = (
+            torch.stack([first, second, first.cross(second, dim=1)], 1),
+            camera.norm(dim=-1).mean(1) + 1e-6,
+        )
+        return cls(rotation, scale, (end - scale[:, None, None] * start @ rotation[:, :2].mT)[:, 0])
 
     def refined(self, shape: Tensor, points: Tensor, weights: Tensor, give: float = 0) -> "Pose":
         """One Gauss-Newton step towards `points` (N, K, 2).
@@ -56,11 +64,8 @@ class Pose(NamedTuple):
         weighted = (slopes * _shares(weights)[..., None]).flatten(1, 2).mT
         errors = (points - torch.stack([x, y], -1) - self.shift[:, None]).flatten(1)[..., None]
         system = weighted @ slopes.flatten(1, 2) + 1e-4 * torch.eye(8, device=x.device)
-        step = torch.linalg.solve(system, weighted @ errors)[..., 0].clamp(-0.5, 0.5)
-        turn = torch.linalg.cross(torch.eye(3, device=x.device)[None], step[:, None, :3])
-        return Pose(
-            torch.linalg.matrix_exp(turn) @ self.rotation, self.scale * step[:, 3].exp(), self.shift + step[:, 4:6]
-        )
+        step = solve(system, weighted @ errors)[..., 0].clamp(-0.5, 0.5)
+        return Pose(_turn(step[:, :3]) @ self.rotation, self.scale * step[:, 3].exp(), self.shift + step[:, 4:6])
 
     @classmethod
     def fit(cls, shape: Tensor, points: Tensor, weights: Tensor, tolerance: float = 0.05, steps: int = 5) -> "Pose":
@@ -72,6 +77,16 @@ class Pose(NamedTuple):
         return pose
 
 
+def _turn(vectors: Tensor) -> Tensor:
+    """Cayley's rotations (N, 3, 3) about small `vectors` (N, 3)."""
+    (x, y, z), zero = vectors.unbind(1), torch.zeros_like(vectors[:, 0])
+    cross = torch.stack([zero, -z, y, z, zero, -x, -y, x, zero], 1).view(-1, 3, 3)
+    return (
+        torch.eye(3, device=vectors.device)
+        + (cross + cross @ cross / 2) / (1 + vectors.square().sum(1) / 4)[:, None, None]
+    )
+
+
 def _shares(weights: Tensor) -> Tensor:
     """(N, K) → (N, K, 1), summing to 1."""
-    return torch.nn.functional.normalize(weights + 1e-9, p=1)[..., None]
+    return F.normalize(weights + 1e-9, p=1)[..., None]

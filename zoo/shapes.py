@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
+from zoo.linear import solve
 from zoo.matching import peaks
 
 MODES = 32
@@ -65,7 +66,7 @@ class ShapePrior(NamedTuple):
         offsets = (pose.undo(points) - self.mean).flatten(1)[..., None]
         weighted = self.modes.T * precisions.repeat_interleave(2, 1)[:, None]
         system = weighted @ self.modes + torch.eye(self.modes.shape[1], device=points.device)
-        amounts = torch.linalg.solve(system, weighted @ offsets)
+        amounts = solve(system, weighted @ offsets)
         return pose.apply(self.mean + (self.modes @ amounts).view_as(points))
 
 

@@ -3,14 +3,6 @@ from huggingface_hub import snapshot_download
 from transformers import Dinov2Config, Dinov2Model
 
 
-@pytest.fixture(scope="session", autouse=True)
-def cache(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cache")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ZOO_CACHE", str(folder))
-        yield folder
-
-
 @pytest.fixture(scope="session")
 def teacher():
     try:

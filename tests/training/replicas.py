@@ -7,22 +7,8 @@ from pathlib import Path
 
 from accelerate import PartialState
 
-from trainers.dife.method import DifeMethod, DifeRecipe
-from trainers.finder.method import FinderMethod, FinderRecipe
-from trainers.headpose.method import HeadPoseMethod, HeadPoseRecipe
+from trainers.catalogue import TRAINERS
 from trainers.loop import train
-from trainers.selftrain.method import SelfTrainMethod, SelfTrainRecipe
-from trainers.sgll.method import SgllMethod, SgllRecipe
-from trainers.stylegan.method import StyleGanMethod, StyleGanRecipe
-
-TRAINERS = {
-    "stylegan": (StyleGanMethod, StyleGanRecipe),
-    "dife": (DifeMethod, DifeRecipe),
-    "finder": (FinderMethod, FinderRecipe),
-    "selftrain": (SelfTrainMethod, SelfTrainRecipe),
-    "sgll": (SgllMethod, SgllRecipe),
-    "headpose": (HeadPoseMethod, HeadPoseRecipe),
-}
 
 
 def digest(method):
@@ -30,7 +16,7 @@ def digest(method):
 
 
 def run(name, settings, out):
-    method_class, recipe_class = TRAINERS[name]
+    method_class, recipe_class, _ = TRAINERS[name]
     digests = []
 
     class Watched(method_class):

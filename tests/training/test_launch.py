@@ -12,6 +12,7 @@ import pytest
 
 import zoo
 from tests.photos import PERSON, gaps
+from trainers.catalogue import TRAINERS
 
 ACCELERATE = shutil.which("accelerate", path=Path(sys.executable).parent)
 
@@ -38,6 +39,7 @@ def test_every_trainer_keeps_two_replicas_equal(labelled, tiny_teacher, tmp_path
         "headpose": {},
     }
     shared = {"sources": sources, "teacher": tiny_teacher, "steps": 4, "batch_size": 4}
+    assert recipes.keys() == TRAINERS.keys()
     (tmp_path / "recipes.json").write_text(json.dumps({name: shared | own for name, own in recipes.items()}))
     output = launch("tests.training.replicas", tmp_path / "recipes.json", processes=2)
     assert output.returncode == 0, output.stderr

@@ -6,13 +6,11 @@ from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import zoo
+from trainers.catalogue import TRAINERS
 from trainers.dife.method import DifeMethod
 from trainers.dife.recipe import DifeRecipe
 from trainers.finder.method import FinderMethod, FinderRecipe
-from trainers.headpose.method import HeadPoseRecipe
 from trainers.loop import train
-from trainers.selftrain.recipe import SelfTrainRecipe
-from trainers.sgll.recipe import SgllRecipe
 
 SOURCES = [{"species": name, "path": name} for name in ("person", "cat")]
 RECIPE = FinderRecipe(sources=SOURCES, steps=20, batch_size=2, scene_size=96, clutter=5)
@@ -48,9 +46,8 @@ def test_an_interrupted_run_resumes_to_the_same_weights(labelled, tmp_path):
 
 @pytest.mark.parametrize("name", zoo.list_models())
 def test_every_shipped_model_has_the_recipe_that_its_card_describes(name):
-    kinds = {"finder": FinderRecipe, "dife": DifeRecipe, "selftrain": SelfTrainRecipe, "sgll": SgllRecipe}
     method = name.partition("-")[0]
-    recipe = kinds.get(method, HeadPoseRecipe).read(name, method, {})
+    recipe = TRAINERS[method][1].read(name, method, {})
     assert f"{recipe.steps:,} steps of {recipe.batch_size}" in zoo.from_pretrained(name).card
     assert not any("test" in source.path for source in (*recipe.sources, *getattr(recipe, "naming", ())))
 

@@ -98,8 +98,7 @@ def test_the_network_learns_the_turns_that_it_is_shown(labelled, tmp_path):
     trained = zoo.from_pretrained(train(HeadPoseMethod, recipe, labelled, tmp_path))
     with torch.no_grad():
         before, after = (
-            np.median(degrees_apart(to_matrices(model.orient(views)), truth.numpy()))
-            for model in (method.model, trained)
+            np.median(degrees_apart(model.orient(views)[0].numpy(), truth.numpy())) for model in (method.model, trained)
         )
     assert after < min(8, 0.7 * before)
     assert "No labelled point or angle" in trained.card

@@ -18,6 +18,7 @@ from zoo.drawing import contact_sheet, draw_axes
 from zoo.fitting.augment import CONTEXT, Warp, occlude, plain_views, recolour
 from zoo.fitting.losses import matching_loss, weighted_mean
 from zoo.models.headpose import HeadPose, HeadPoseConfig
+from zoo.rotations import to_angles
 
 LEAST_IMAGES = 20
 TAUGHT = 24  # landmarks whose heatmaps a step trains
@@ -105,7 +106,7 @@ class HeadPoseMethod(Method):
         """The network's axes on some views, rendered ones last."""
         views = self.batch(np.random.default_rng(0)).views[-18:]
         pictures = [Image.fromarray(view).resize((192, 192)) for view in views.byte().cpu().numpy()]
-        for picture, angles in zip(pictures, self.model.orient(views), strict=True):
+        for picture, angles in zip(pictures, to_angles(self.model.orient(views)[0].cpu().numpy()), strict=True):
             draw_axes(picture, np.array([0, 0, 191, 191]), angles)
         return contact_sheet(pictures, columns=6)
 

@@ -1,10 +1,8 @@
 """Teacher features, computed once and kept outside the project."""
 
 import hashlib
-import os
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,15 +10,11 @@ from PIL import Image
 from torch import Tensor
 
 from zoo.backbones.dinov2 import Dinov2
-from zoo.files import atomic
+from zoo.files import atomic, cache_folder
 from zoo.fitting.augment import CONTEXT
 from zoo.geometry import crop, squares
 
 FACE_SIZE = 224  # pixels across a head, as the teacher sees it
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("ZOO_CACHE", Path.home() / ".cache" / "zoo"))
 
 
 def cached(name: str, pixels: np.ndarray, compute: Callable[[Tensor], Tensor]) -> Tensor:

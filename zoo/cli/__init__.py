@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from zoo.cli import annotate, convert, evaluate, fit, merge, push
+from zoo.cli import annotate, convert, evaluate, export, fit, merge, push
 from zoo.errors import InputError
 from zoo.registry import list_models
 
@@ -19,6 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     fit.define(commands.add_parser("fit", help="a model of your own points, from a few labelled faces"))
     evaluate.define(commands.add_parser("evaluate", help="measure a model on labelled photos"))
+    export.define(commands.add_parser("export", help="a model as an ONNX file"))
     push.define(commands.add_parser("push", help="upload a model to the Hugging Face Hub"))
     commands.add_parser("list", help="the shipped models").set_defaults(run=lambda _: print(*list_models(), sep="\n"))
     args = parser.parse_args(arguments)

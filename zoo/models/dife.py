@@ -1,25 +1,30 @@
 """Dense Interspecies Face Embedding (Yang, Jeon, Nam and Kim, NeurIPS 2022)."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from operator import call
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.typing import ArrayLike
+from PIL import Image
 from pydantic import PositiveInt
 from torch import Tensor
 
 from zoo.errors import InputError
 from zoo.faces import Faces, as_array, numbered
 from zoo.geometry import crop, reach, squares, to_crop, to_photo
+from zoo.heads import Heads, cut_heads, head_boxes
 from zoo.images import ImageInput, describe, load_image
 from zoo.matching import SHARPNESS, locate, sample, similarity, with_mirror_image
 from zoo.models.base import Labelled
 from zoo.models.embedding import EmbeddingConfig, EmbeddingModel
 from zoo.models.named_points import NamedPoints
+from zoo.runtime.workers import in_parallel
 
 MAX_REACH = 1.6  # half box widths from a head's centre, past which a point is not on that head
 MAX_QUERIES = 10_000
@@ -60,7 +65,7 @@ class Dife(EmbeddingModel):
 
     def embed(self, image: ImageInput, boxes: ArrayLike | None = None) -> np.ndarray:
         """Unit vectors (N, C, H, W) over the square around each head, in `annotate`'s order."""
-        return self._embed(self.heads(image, boxes).crops).cpu().numpy()
+        return self._embed_heads(image, boxes)[1].numpy()
 
     def transfer(
         self,
@@ -71,15 +76,11 @@ class Dife(EmbeddingModel):
         target_box: ArrayLike | None = None,
     ) -> Faces:
         """The places on each head in `target` that correspond to `points` (K, 2) in `source`."""
-        crops, owners, queries = self._queries(source, points, source_box)
-        heads = self.heads(target, _listed(target_box))
-        embeddings = self._embed(crops + heads.crops)
-        vectors = _vectors(embeddings[: len(crops)], owners, queries)
-        found, scores = (
-            values.cpu().numpy() for values in locate(SHARPNESS * similarity(vectors, embeddings[len(crops) :]))
+        heads, cosines = self._compare(source, points, target, source_box, target_box)
+        found, scores = (values.numpy() for values in locate(SHARPNESS * cosines))
+        return Faces(
+            heads.boxes, to_photo(found, heads.boxes), numbered(found.shape[1]), scores, box_scores=heads.box_scores
         )
-        names = numbered(len(queries))
-        return Faces(heads.boxes, to_photo(found, heads.boxes), names, scores, box_scores=heads.box_scores)
 
     def similarity(
         self,
@@ -90,9 +91,7 @@ class Dife(EmbeddingModel):
         target_box: ArrayLike | None = None,
     ) -> np.ndarray:
         """The cosine maps (N, K, H, W) whose peaks `transfer` gives, over the square around each target head."""
-        crops, owners, queries = self._queries(source, points, source_box)
-        vectors = _vectors(self._embed(crops), owners, queries)
-        return similarity(vectors, self._embed(self.heads(target, _listed(target_box)).crops)).cpu().numpy()
+        return self._compare(source, points, target, source_box, target_box)[1].numpy()
 
     def fit(self, labelled: Labelled, mirror_pairs: Iterable[Sequence[str]] | None = None) -> "Dife":
         """A new model that annotates the points in `labelled`: (image, `Faces`) pairs, or a labels file."""
@@ -103,9 +102,13 @@ class Dife(EmbeddingModel):
             return fit(self, read_labelled_faces(Path(labelled), self), mirror_pairs)
         return fit(self, labelled, mirror_pairs)
 
-    def likeness(self, crops: Sequence[np.ndarray]) -> np.ndarray:
-        """How much each of N `crops` (S, S, 3) looks like a face: (N,), from 0 to 1."""
-        return self.points.likeness(self._embed(crops)).cpu().numpy()
+    def likeness(self, crops: Tensor) -> tuple[Tensor]:
+        """How much each of `crops` (N, S, S, 3) looks like a face: (N,), from 0 to 1."""
+        return (self.points.likeness(self(crops)[0]),)
+
+    def embedding(self, crops: Tensor) -> tuple[Tensor]:
+        """(N, S, S, 3) → unit vectors (N, H, W, C)"""
+        return (self(crops)[0].permute(0, 2, 3, 1),)
 
     def parts(self, embedding: np.ndarray) -> np.ndarray:
         """`embed`'s (N, C, H, W) → face parts (N, H, W), numbered alike on every species, and -1 off the head."""
@@ -118,24 +121,45 @@ class Dife(EmbeddingModel):
         values = np.einsum("nchw,cd->nhwd", embedding, self.palette.cpu().numpy())
         return np.clip(128 + 70 * values, 0, 255).astype(np.uint8)
 
-    @torch.inference_mode()
     def _embed(self, crops: Sequence[np.ndarray]) -> Tensor:
-        if not crops:
-            size = self.config.crop_size // self.config.encoder.stride
-            return torch.empty(0, self.config.channels, size, size, device=self.device)
-        return torch.cat([self(stack)[0] for stack in self._stacks(crops)])
+        """(N, C, H, W), on the CPU."""
+        size = self.config.crop_size // self.config.encoder.stride
+        vectors = (
+            self.run("embedding", crops)[0] if crops else np.empty((0, size, size, self.config.channels), np.float32)
+        )
+        return torch.from_numpy(vectors).permute(0, 3, 1, 2)
 
-    def _queries(
-        self, source: ImageInput, points: ArrayLike, box: ArrayLike | None
-    ) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
-        """Crops of the heads that `points` lie on, each point's crop (K,), and its place there (K, 2)."""
+    def _embed_heads(self, image: ImageInput, boxes: ArrayLike | None) -> tuple[Heads, Tensor]:
+        heads = cut_heads(image, boxes, self.find, [self.config.crop_size])
+        return heads, self._embed(heads.crops[self.config.crop_size])
+
+    def _compare(
+        self,
+        source: ImageInput,
+        points: ArrayLike,
+        target: ImageInput,
+        source_box: ArrayLike | None,
+        target_box: ArrayLike | None,
+    ) -> tuple[Heads, Tensor]:
+        """The target's heads, and their cosines (N, K, H, W) with the points. The two photos are read side by side."""
+        # Threads must not both decode one image that PIL has only opened.
+        source, target = (load_image(image) if isinstance(image, Image.Image) else image for image in (source, target))
+        sides: list[Callable[[], Any]] = [
+            lambda: self._queries(source, points, source_box),
+            lambda: self._embed_heads(target, _listed(target_box)),
+        ]
+        vectors, (heads, embeddings) = in_parallel(call, sides)
+        return heads, similarity(vectors, embeddings)
+
+    def _queries(self, source: ImageInput, points: ArrayLike, box: ArrayLike | None) -> Tensor:
+        """Unit vectors (1, K, C) at `points`, each read from the head that it lies on."""
         name, queries = describe(source), as_array(points, "points", -1, 2)
         if not 0 < len(queries) <= MAX_QUERIES:
             raise InputError(f"{name}: give 1 to {MAX_QUERIES:,} points to transfer, got {len(queries):,}")
         if not np.isfinite(queries).all():
             raise InputError(f"{name}: a point to transfer is NaN or infinite")
         photo = load_image(source)
-        boxes, _ = self._boxes(photo, _listed(box), name)
+        boxes, _ = head_boxes(photo, _listed(box), self.find, name)
         if len(boxes) == 0:
             raise InputError(f"{name}: no head was found to transfer from; give its box as source_box")
         gaps = reach(queries, boxes)
@@ -143,17 +167,15 @@ class Dife(EmbeddingModel):
             raise InputError(f"{name}: the point {queries[gaps.min(0).argmax()].tolist()} is not on a head")
         # A point just outside its box, such as an ear's tip, gets a wider crop; the others keep theirs.
         widths = np.where(gaps.min(0) > 1, np.ceil(gaps.min(0) * 5 + 0.1) / 5, 1)
-        views, owners = np.unique(np.c_[gaps.argmin(0), widths], axis=0, return_inverse=True)
-        fields = np.array([squares(boxes[int(head)], width) for head, width in views])
-        crops = [crop(photo, field, self.config.crop_size) for field in fields]
-        return crops, owners, to_crop(queries[:, None], fields[owners])[:, 0]
+        views, vectors = defaultdict(list), torch.empty(1, len(queries), self.config.channels)
+        for index, view in enumerate(zip(gaps.argmin(0).tolist(), widths.tolist(), strict=True)):
+            views[view].append(index)
+        for (head, width), rows in views.items():
+            field = squares(boxes[head], width)
+            embedding = self._embed([crop(photo, field, self.config.crop_size)])
+            vectors[:, rows] = sample(embedding, embedding.new_tensor(to_crop(queries[rows], field))[None])
+        return F.normalize(vectors, dim=-1)
 
 
 def _listed(box: ArrayLike | None) -> np.ndarray | None:
     return None if box is None else as_array(box, "a box", 4)[None]
-
-
-def _vectors(embeddings: Tensor, owners: np.ndarray, queries: np.ndarray) -> Tensor:
-    """Unit vectors (1, K, C) at `queries` (K, 2), each from its owner (K,) among `embeddings` (N, C, H, W)."""
-    points = embeddings.new_tensor(queries).expand(len(embeddings), -1, -1)
-    return F.normalize(sample(embeddings, points)[owners, np.arange(len(owners))], dim=-1)[None]

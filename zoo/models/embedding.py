@@ -30,5 +30,7 @@ class EmbeddingModel(Model):
 
     def adopt(self, other: "EmbeddingModel") -> None:
         """Take the network's weights from a model of the same sizes."""
-        self.encoder.load_state_dict(other.encoder.state_dict())
-        self.projection.load_state_dict(other.projection.state_dict())
+        network = {
+            key: value for key, value in other.state_dict().items() if key.startswith(("encoder.", "projection."))
+        }
+        self.load_state_dict(self.state_dict() | network)

@@ -1,6 +1,7 @@
 """Head boxes for any species: one small detector, run over an image pyramid and again on each candidate."""
 
 import math
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
@@ -17,10 +18,11 @@ from zoo.models.stored import ModelConfig
 
 SMALLEST, TYPICAL, LARGEST = 20, 48, 104  # head sizes that the network knows, in its input's pixels
 PYRAMID_STEP = 2.5
-CANDIDATE = 0.15  # the first-pass score that earns a closer look
+CANDIDATE = 0.3  # the first-pass score that earns a closer look
 CLOSE_UP = 1.7  # the closer look's field, in head widths
 MAX_CANDIDATES = 1000
-GAP = 16  # pixels between pyramid levels on their shared canvas
+CHEAP_AREA = 150_000  # pixels; up to this, a small photo is searched a little finer than it must be
+MARGIN = 4  # pixels around each level of the pyramid
 
 
 class FinderConfig(ModelConfig):
@@ -31,6 +33,8 @@ class FinderConfig(ModelConfig):
 
 class Finder(Model):
     config: FinderConfig
+    any_size = ("maps",)
+    exported = ("maps", "scores", "offsets", "sides")
 
     def __init__(self, config: FinderConfig) -> None:
         super().__init__(config)
@@ -41,9 +45,24 @@ class Finder(Model):
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """(N, H, W, 3) → for each of M cells, a logit (N, M), a head's centre (N, M, 2) and its side (N, M)."""
-        maps = self.head(self.encoder(images)).float().flatten(2).mT
-        centres = self.cells(images) + maps[..., 1:3] * TYPICAL / 2
-        return maps[..., 0], centres, maps[..., 3].clamp(-2, 2).exp() * TYPICAL
+        logits, offsets, side = self._predict(images)
+        return logits.flatten(1), self.cells(images) + offsets.flatten(2).mT, side.flatten(1)
+
+    def maps(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """(N, H, W, 3) → scores (N, h, w), zero but at their peaks; offsets (N, 2, h, w) from the cells; and sides."""
+        logits, offsets, side = self._predict(images)
+        return (logits.sigmoid() * (logits == F.max_pool2d(logits, 3, 1, 1)))[:, 0], offsets, side[:, 0]
+
+    def judge(self, crops: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The head in the middle of `crops` (N, S, S, 3): its centre (N, 2), its share of the crop, and its score."""
+        (logits, centres, side), size = self(crops), self.config.crop_size
+        logits = logits.masked_fill((self.cells(crops) - (size - 1) / 2).norm(dim=-1) > size / 6, -torch.inf)
+        votes = (logits.softmax(1)[:, None] @ torch.cat([centres + 0.5, side[..., None]], -1))[:, 0] / size
+        return 2 * votes[:, :2] - 1, votes[:, 2], logits.topk(4).values.sigmoid().mean(1)
+
+    def _predict(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        logits, offsets, side = self.head(self.encoder(images)).float().split([1, 2, 1], 1)
+        return logits, offsets * TYPICAL / 2, side.clamp(-2, 2).exp() * TYPICAL
 
     def cells(self, images: Tensor) -> Tensor:
         """The centres (M, 2) of the output's cells, in the pixels of `images` (N, H, W, 3)."""
@@ -54,7 +73,6 @@ class Finder(Model):
     def find(self, image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
         return self.search(image, self.config.threshold)
 
-    @torch.inference_mode()
     def search(self, image: Image.Image, threshold: float) -> tuple[np.ndarray, np.ndarray]:
         """Boxes (N, 4) that score at least `threshold`, largest first, and their scores (N,)."""
         boxes, scores = _distinct(*self._sweep(image))
@@ -68,29 +86,21 @@ class Finder(Model):
         return boxes[order], scores[order]
 
     def _sweep(self, image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
-        """Candidates (N, 4) and scores (N,) from every scale, in one pass of the network."""
-        canvas, frames = _pyramid(image, self.config.encoder.deepest_stride)
-        logits, centres, side = self(next(self._stacks([canvas])))
-        scores = logits.sigmoid().view(1, len(canvas) // self.config.encoder.stride, -1)
-        hits = ((scores == F.max_pool2d(scores, 3, 1, 1)) & (scores > CANDIDATE)).flatten()
-        score, centre, size = (values[hits].cpu().numpy() for values in (scores.flatten(), centres[0], side[0]))
-        beyond = np.maximum(frames[:, :2] - centre[:, None], centre[:, None] - frames[:, 2:]).max(-1)
-        frame = frames[beyond.argmin(1)]
-        zoom = np.array(image.size) / (frame[:, 2:] - frame[:, :2])
-        return boxes_at((centre + 0.5 - frame[:, :2]) * zoom - 0.5, size * zoom.mean(1)), score
+        """Candidates (N, 4) and scores (N,) from every scale."""
+        boxes, scores, stride = [], [], self.config.encoder.stride
+        for level, size in pyramid(image, self.config.encoder.deepest_stride):
+            score, offset, side = (values[0] for values in self.run("maps", [level]))
+            y, x = np.nonzero(score > CANDIDATE)
+            centre, zoom = (np.c_[x, y] + 0.5) * stride + offset[:, y, x].T - MARGIN, np.divide(image.size, size)
+            boxes.append(boxes_at(centre * zoom - 0.5, side[y, x] * zoom.mean()))
+            scores.append(score[y, x])
+        return np.concatenate(boxes), np.concatenate(scores)
 
     def _look_closer(self, image: Image.Image, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each candidate judged again, centred and at the size that the network sees best."""
-        fields, size, results = squares(boxes, CLOSE_UP), self.config.crop_size, []
-        for stack in self._stacks([crop(image, field, size) for field in fields]):
-            logits, centres, side = self(stack)
-            off_centre = (self.cells(stack) - (size - 1) / 2).norm(dim=-1) > size / 6
-            logits = logits.masked_fill(off_centre, -torch.inf)
-            votes = logits.softmax(1)[:, None] @ torch.cat([centres, side[..., None]], -1)
-            results.append(torch.cat([votes[:, 0], logits.topk(4).values.sigmoid().mean(1, keepdim=True)], 1))
-        found = torch.cat(results).cpu().numpy()
-        centre = to_photo((found[:, None, :2] + 0.5) / size * 2 - 1, fields)[:, 0]
-        return boxes_at(centre, found[:, 2] / size * sides(fields)), found[:, 3]
+        fields = squares(boxes, CLOSE_UP)
+        centres, shares, scores = self.run("judge", [crop(image, field, self.config.crop_size) for field in fields])
+        return boxes_at(to_photo(centres[:, None], fields)[:, 0], shares * sides(fields)), scores
 
 
 def smallest_head(width: int, height: int) -> float:
@@ -98,33 +108,30 @@ def smallest_head(width: int, height: int) -> float:
     return 1.5 * (width * height) ** 0.25
 
 
-def _pyramid(image: Image.Image, multiple: int) -> tuple[np.ndarray, np.ndarray]:
-    """All scales of `image` on one canvas (H, W, 3), and the pixel edges (L, 4) of each."""
-    scale = min(1.2 * SMALLEST / smallest_head(*image.size), 4096 / max(image.size))
-    levels: list[Image.Image] = []
-    level = image
-    while not levels or min(level.size) > LARGEST / 1.5:  # until a head larger than the frame would fit
+def pyramid(image: Image.Image, multiple: int) -> Iterator[tuple[np.ndarray, tuple[int, int]]]:
+    """Each scale of `image` as an array (H, W, 3), inside a margin and padded to a `multiple`, with its own size."""
+    least = SMALLEST / smallest_head(*image.size)
+    affordable = (CHEAP_AREA / (image.width * image.height)) ** 0.5
+    scale, level = min(max(least, affordable), 1.2 * least, 4096 / max(image.size)), image
+    while level is image or min(level.size) > LARGEST / 1.5:  # until a head larger than the frame would fit
         size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
-        level = level.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.5)
-        levels.append(level)
+        if (factor := max(1, level.width // size[0])) > 1:
+            level = level.reduce(factor)
+        # Dropping a few pixels does a first pass no harm, and is several times faster than blending them.
+        level = level.resize(
+            size, Image.Resampling.NEAREST if 0.75 < size[0] / level.width <= 1 else Image.Resampling.BILINEAR
+        )
+        width, height = (math.ceil((side + 2 * MARGIN) / multiple) * multiple for side in size)
+        canvas = Image.new("RGB", (width, height), PADDING)
+        canvas.paste(level, (MARGIN, MARGIN))
+        yield np.asarray(canvas), size
         scale /= PYRAMID_STEP
-    # The smaller levels line up along the largest one's longer side.
-    along = int(image.height > image.width)
-    corners, corner = [np.full(2, GAP // 2)], np.full(2, GAP // 2)
-    corner[1 - along] += levels[0].size[1 - along] + GAP
-    for level in levels[1:]:
-        corners.append(corner.copy())
-        corner[along] += level.size[along] + GAP
-    frames = np.array([[*corner, *(corner + level.size)] for corner, level in zip(corners, levels, strict=True)])
-    width, height = (math.ceil((edge + GAP // 2) / multiple) * multiple for edge in frames[:, 2:].max(0))
-    canvas = Image.new("RGB", (width, height), PADDING)
-    for level, frame in zip(levels, frames.tolist(), strict=True):
-        canvas.paste(level, (frame[0], frame[1]))
-    return np.asarray(canvas), frames
 
 
 def _distinct(boxes: np.ndarray, scores: np.ndarray, nested: float = 1.1) -> tuple[np.ndarray, np.ndarray]:
     """Of boxes that overlap much, or share over `nested` of the smaller one, keep the best scored."""
+    if len(boxes) < 2:
+        return boxes, scores
     order = np.argsort(-scores, kind="stable")[:MAX_CANDIDATES]
     boxes, scores = boxes[order], scores[order]
     smaller = np.minimum.outer(areas(boxes), areas(boxes))

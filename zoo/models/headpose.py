@@ -2,14 +2,12 @@
 
 from typing import Literal
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from zoo.matching import locate
 from zoo.models.heatmaps import HeatmapConfig, HeatmapModel
 from zoo.rigid import Pose
-from zoo.rotations import to_angles
 
 
 class HeadPoseConfig(HeatmapConfig):
@@ -20,6 +18,7 @@ class HeadPose(HeatmapModel):
     config: HeadPoseConfig
     shape: Tensor  # (K, 3), at rest
     gives_angles = True
+    exported = ("orient", "rotations")
 
     def __init__(self, config: HeadPoseConfig) -> None:
         super().__init__(config)
@@ -30,5 +29,5 @@ class HeadPose(HeatmapModel):
         points, scores = locate(logits)
         return Pose.fit(self.shape, points, scores.detach(), steps=3)
 
-    def orient(self, crops: Tensor) -> np.ndarray:
-        return to_angles(self.pose(self.heatmaps(crops)).rotation.cpu().numpy().astype(np.float64))
+    def orient(self, crops: Tensor) -> tuple[Tensor]:
+        return (self.pose(self.heatmaps(crops)).rotation,)

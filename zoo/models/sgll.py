@@ -34,6 +34,7 @@ class Sgll(Model):
     config: SgllConfig
     mean_shape: Tensor  # (K, 2)
     shape_modes: Tensor  # (2K, 2K)
+    traceable = False
 
     def __init__(self, config: SgllConfig) -> None:
         super().__init__(config)

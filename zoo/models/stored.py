@@ -11,12 +11,12 @@ from huggingface_hub import ModelHubMixin
 from pydantic import PositiveInt
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
-from torch import nn
 
 from zoo.errors import InputError
 from zoo.files import atomic
 from zoo.hub import upload
 from zoo.models.encoder import Settings
+from zoo.runtime.compiled import Compiled
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
@@ -28,7 +28,7 @@ class ModelConfig(Settings):
     crop_size: PositiveInt = 96  # pixels across the square around a head's box, as the network sees it
 
 
-class StoredModel(nn.Module, ModelHubMixin, library_name="zoo", pipeline_tag="keypoint-detection"):
+class StoredModel(Compiled, ModelHubMixin, library_name="zoo", pipeline_tag="keypoint-detection"):
     config: ModelConfig
 
     def __init__(self, config: ModelConfig) -> None:

@@ -1,6 +1,6 @@
 """The peer for `transfer`: each point goes to its nearest DINOv2-base patch feature, at 224 px.
 
-Its error, to set beside `zoo evaluate transfer`:  python benchmarks/peer.py DATA/dog/test DATA/sheep/test
+Its error, to set beside `zoo evaluate transfer`:  python benchmarks/peers/dinov2.py DATA/dog/test DATA/sheep/test
 """
 
 import argparse

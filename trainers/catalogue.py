@@ -1,0 +1,22 @@
+"""Each trainer's method, recipe class and default recipe, for tools that go through them all."""
+
+from typing import Any
+
+from trainers.dife.method import DifeMethod
+from trainers.dife.recipe import DifeRecipe
+from trainers.finder.method import FinderMethod, FinderRecipe
+from trainers.headpose.method import HeadPoseMethod, HeadPoseRecipe
+from trainers.selftrain.method import SelfTrainMethod
+from trainers.selftrain.recipe import SelfTrainRecipe
+from trainers.sgll.method import SgllMethod
+from trainers.sgll.recipe import SgllRecipe
+from trainers.stylegan.method import StyleGanMethod, StyleGanRecipe
+
+TRAINERS: dict[str, tuple[Any, Any, str]] = {
+    "finder": (FinderMethod, FinderRecipe, "finder"),
+    "stylegan": (StyleGanMethod, StyleGanRecipe, "human"),
+    "dife": (DifeMethod, DifeRecipe, "all"),
+    "selftrain": (SelfTrainMethod, SelfTrainRecipe, "human"),
+    "sgll": (SgllMethod, SgllRecipe, "human"),
+    "headpose": (HeadPoseMethod, HeadPoseRecipe, "human"),
+}

@@ -1,0 +1,33 @@
+"""`zoo export`: a model as one ONNX file, for programs without PyTorch."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from zoo.errors import InputError
+from zoo.files import atomic
+from zoo.registry import DEFAULT_MODEL, from_pretrained
+from zoo.runtime.graphs import trace
+
+
+def define(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", default=DEFAULT_MODEL, help="a name, a folder or a Hub id (default: %(default)s)")
+    parser.add_argument("--out", type=Path, required=True, help="a new .onnx file")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    import onnx
+
+    if args.out.exists() or args.out.suffix != ".onnx":
+        raise InputError(f"{args.out}: --out must be a new .onnx file")
+    model = from_pretrained(args.model, device="cpu")
+    if not model.traceable:
+        raise InputError(f"{args.model} runs inside a backbone, which zoo does not export; selftrain-human is whole")
+    method, *outputs = model.exported
+    graph = onnx.load_from_string(trace(model, method, model.config.crop_size, method in model.any_size, outputs))
+    onnx.helper.set_model_props(graph, {"names": json.dumps(model.names), "card": model.card or ""})
+    with atomic(args.out) as draft:
+        draft.write_bytes(graph.SerializeToString())
+    print(f"Wrote {args.out}, which gives {' and '.join(outputs)}.", file=sys.stderr)

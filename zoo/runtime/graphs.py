@@ -1,0 +1,68 @@
+"""From a method of a model to an ONNX graph, and from a graph to results."""
+
+import io
+import os
+import threading
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from zoo.runtime.workers import threads
+
+INPUT = "images"
+OPSET = 18
+TRACING = threading.RLock()  # the exporter has global state
+
+
+class _Method(nn.Module):
+    def __init__(self, model: nn.Module, name: str) -> None:
+        super().__init__()
+        self.model, self.name = model, name
+
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
+        return getattr(self.model, self.name)(images)
+
+
+def trace(
+    model: nn.Module, method: str, side: int, any_size: bool = False, outputs: Sequence[str] | None = None
+) -> bytes:
+    """The graph of an evaluating `model`'s `method`, for one uint8 image (1, side, side, 3)."""
+    graph, sizes = io.BytesIO(), {INPUT: {1: "height", 2: "width"}} if any_size else None
+    # The tracing exporter takes a tenth of a second; the default one, which users would wait for, many seconds.
+    with TRACING, torch.inference_mode(False), warnings.catch_warnings(action="ignore"):
+        torch.onnx.register_custom_op_symbolic("aten::mT", _transposed, OPSET)
+        example = torch.zeros(1, side, side, 3, dtype=torch.uint8)
+        options: dict[str, Any] = {"input_names": [INPUT], "output_names": outputs, "dynamic_axes": sizes}
+        torch.onnx.export(
+            _Method(model, method).eval(), (example,), graph, dynamo=False, opset_version=OPSET, **options
+        )  # type: ignore[arg-type]
+    return graph.getvalue()
+
+
+def _transposed(graph: Any, matrices: Any) -> Any:
+    return graph.op("Einsum", matrices, equation_s="...ij->...ji")
+
+
+class Graph:
+    def __init__(self, content: bytes) -> None:
+        self.content, self.sessions = content, dict[tuple[int, int], Any]()
+
+    def __call__(self, image: np.ndarray) -> list[np.ndarray]:
+        """One uint8 `image` (H, W, 3) → the method's results, each for a batch of one."""
+        key = threads(), os.getpid()
+        if key not in self.sessions:
+            self.sessions[key] = self._open(key[0])
+        return self.sessions[key].run(None, {INPUT: image[None]})
+
+    def _open(self, count: int) -> Any:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = count, 3
+        options.enable_mem_pattern = False  # one is kept for every size of image, which a long job would pile up
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # idle threads would slow the next graph
+        return onnxruntime.InferenceSession(self.content, options, providers=["CPUExecutionProvider"])

@@ -1,0 +1,42 @@
+"""One pool of threads. Decoding, resizing and the networks all let go of the interpreter, so threads do scale."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import torch
+
+T, U = TypeVar("T"), TypeVar("U")
+
+MOST = 8  # threads; each may hold a decoded photo
+_local = threading.local()
+
+
+def threads() -> int:
+    """How many the caller may use: torch's setting, or one within the pool."""
+    return 1 if getattr(_local, "working", False) else min(MOST, torch.get_num_threads())
+
+
+def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    """Like `map`, a few items ahead. A lone item is worked on by the caller, with all of its threads."""
+    count = threads()
+    if count == 1 or (isinstance(items, list) and len(items) < 2):
+        yield from map(work, items)
+        return
+    pool, pending = _pool(count, os.getpid()), deque[Future[U]]()
+    for item in items:
+        pending.append(pool.submit(work, item))
+        if len(pending) > 2 * count:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+@cache
+def _pool(count: int, process: int) -> ThreadPoolExecutor:
+    """For each `process`, since threads do not survive a fork."""
+    return ThreadPoolExecutor(count, "zoo", initializer=lambda: setattr(_local, "working", True))
