@@ -78,7 +78,8 @@ def peer(name: str, paths: list[Path]) -> tuple[float, float]:
 def command(*arguments: object) -> tuple[float, float]:
     """The seconds and peak megabytes of `zoo annotate`."""
     # Started by a small process, since a child's peak counts the memory of its parent at the fork.
-    watch = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    watch = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True)"
+    watch += "; print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     start, zoo_annotate = (
         time.perf_counter(),
         [sys.executable, "-m", "zoo", "annotate", "--overwrite", *map(str, arguments)],
@@ -114,9 +115,8 @@ def annotate(photos: Photos, folder: Path) -> None:
 
 def models(photos: Photos, folder: Path) -> None:
     for name in ("dife-all", "selftrain-human", "headpose-human", "sgll-human", "sgll-cat"):
-        print(
-            f"{name}, box given: {milliseconds(partial(zoo.from_pretrained(name, device=CPU).annotate, SOURCE, SOURCE_BOX[None]), 0.5):.1f} ms"
-        )
+        work = partial(zoo.from_pretrained(name, device=CPU).annotate, SOURCE, SOURCE_BOX[None])
+        print(f"{name}, box given: {milliseconds(work, 0.5):.1f} ms")
     points = np.random.default_rng(0).uniform(SOURCE_BOX[:2], SOURCE_BOX[2:], (1, 68, 2))
     labelled, start = (
         [(SOURCE, zoo.Faces(SOURCE_BOX[None], points, [f"p{index}" for index in range(68)]))] * 10,
@@ -162,9 +162,8 @@ def space(photos: Photos, folder: Path) -> None:
         "head_pose": (files[0], "headpose-human"),
     }
     for name, arguments in calls.items():
-        print(
-            f"the Space's {name}, with uploads and downloads: {milliseconds(partial(client.predict, *arguments, api_name=f'/{name}')):.0f} ms"
-        )
+        work = partial(client.predict, *arguments, api_name=f"/{name}")
+        print(f"the Space's {name}, with uploads and downloads: {milliseconds(work):.0f} ms")
 
 
 def trainers(photos: Photos, folder: Path) -> None:

@@ -41,4 +41,4 @@ def with_results(card: str, method: str, measured: Measured) -> str:
         for heading, text in zip(parts[1::2], parts[2::2], strict=True)
         if heading not in TEMPLATE_SECTIONS
     }
-    return render(method, sections, parsed.data.license, parsed.data.tags, measured)
+    return render(method, sections, parsed.data["license"], parsed.data["tags"], measured)

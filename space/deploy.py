@@ -6,6 +6,7 @@ import sys
 from importlib.metadata import distribution, version
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from packaging.requirements import Requirement
 
@@ -55,7 +56,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with TemporaryDirectory() as scratch:
             assemble(folder := args.folder or Path(scratch))
-            kind = {
+            kind: dict[str, Any] = {
                 "repo_type": "space",
                 "space_sdk": "gradio",
                 "space_hardware": "zero-a10g" if args.zero_gpu else None,

@@ -100,7 +100,7 @@ class TestAlbum:
     def test_a_killed_run_resumes_with_no_row_lost_or_doubled(self):
         film("album/deep/walk.mp4", walk(400))
         assert main(["annotate", "album", "--out", "whole.csv"]) == 0
-        script = "import zoo.cli, zoo.jobs.journal as journal; journal.SAVE_EVERY = 0.002; zoo.cli.main(['annotate', 'album'])"
+        script = "import zoo.cli; zoo.jobs.journal.SAVE_EVERY = 0.002; zoo.cli.main(['annotate', 'album'])"
         process, note = subprocess.Popen([sys.executable, "-c", script]), Path(".landmarks.csv.job")
         while process.poll() is None and not (note.exists() and json.loads(note.read_text())["position"]["frame"] > 40):
             time.sleep(0.002)

@@ -99,7 +99,7 @@ def calibrated(depths: Tensor, placed: Tensor) -> Tensor:
 def new_views(
     crops: Tensor, points: Tensor, posed: Posed, depths: Tensor | None, turns: np.ndarray, chosen: Tensor
 ) -> Rendered:
-    """The `chosen` (M,) of all `crops` and their landmarks `points` (N, K, 2 or 3), turned by `turns` (M, 3) degrees."""
+    """The `chosen` (M,) of all `crops` and their `points` (N, K, 2 or 3), turned by `turns` (M, 3) degrees."""
     placed, matrices = posed.placed[chosen].cpu(), torch.from_numpy(to_matrices(turns)).float()
     depth = depth_between(placed) if depths is None else calibrated(depths[chosen], placed)
     points, pivots = points[chosen].cpu(), placed.mean(1, keepdim=True) + torch.tensor([0, 0, 0.15])

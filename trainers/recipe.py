@@ -81,7 +81,7 @@ class Recipe(Settings):
         return {"Training": training, "Data": self.credits}
 
     def on(self, sets: list[tuple[str, str]], keep: Collection[str] = ()) -> Self:
-        """This recipe on other data, given as (species, path). What described the old data is dropped, but for `keep`."""
+        """This recipe on other data, given as (species, path). What described the old data goes, but for `keep`."""
         sources = tuple(Source(species=species, path=path) for species, path in sets)
         defaults = {
             key: type(self).model_fields[key].default

@@ -7,7 +7,7 @@ DOUBLINGS = 20  # each doubles the condition number that it can bear
 
 
 def solve(system: Tensor, targets: Tensor) -> Tensor:
-    """`system` (N, M, M) is symmetric and positive definite; `targets` is (N, M, K). By Newton and Schulz's iteration."""
+    """`system` (N, M, M) is symmetric and positive definite; `targets` is (N, M, K). By Newton-Schulz iteration."""
     identity = torch.eye(system.shape[-1], device=system.device)
     scales = (system * identity).sum(-1, keepdim=True).detach().rsqrt()
     balanced = system * scales * scales.mT

@@ -37,7 +37,7 @@ def no_faces(names: Sequence[str]) -> Faces:
 def labelled_faces(
     points: Sequence[np.ndarray], names: Sequence[str], boxes: Sequence[np.ndarray | None] = ()
 ) -> Faces:
-    """Faces from labels (K, 2). One with no labelled point is left out, and one with no box gets a square around them."""
+    """Faces from labels (K, 2). One with no labelled point is left out, and one with no box gets a square."""
     kept, frames = [], []
     for face, box in zip(points, boxes or [None] * len(points), strict=True):
         known = face[np.isfinite(face).all(1)]

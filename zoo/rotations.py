@@ -6,8 +6,8 @@ R = Rx(−pitch) · Ry(yaw) · Rz(roll), and a head at rest looks along −z.
 
 import numpy as np
 
-PROFILE = 0.4  # the cosine of the yaw below which pitch and roll start to turn about the same axis
-DAMPING = 0.2
+# As cosines of the yaw: where the pitch is taken as zero, where it is exact again, and how far past profile that goes.
+LOCKED, FREE, PAST_PROFILE = 0.03, 0.17, 0.3
 
 
 def to_matrices(angles: np.ndarray) -> np.ndarray:
@@ -17,13 +17,14 @@ def to_matrices(angles: np.ndarray) -> np.ndarray:
 
 
 def to_angles(matrices: np.ndarray) -> np.ndarray:
-    """(..., 3, 3) → (..., 3), with pitch within ±90°, so that yaw runs on through ±90° and the others do not flip.
+    """(..., 3, 3) → (..., 3), without a jump until the head is 17° past profile. Yaw runs on through ±90°.
 
-    In profile the slightest turn can trade any amount of pitch for roll. There the pitch is drawn towards zero and
-    the roll makes up for it, which moves the rotation by 4° at most.
+    In profile, pitch and roll turn about one axis, and the slightest movement can trade any amount of one for the
+    other. There the pitch is drawn towards zero and the roll makes up for it, which moves the rotation a few degrees.
     """
     tilt = matrices[..., 2, 2] + 1j * matrices[..., 1, 2]  # cos(yaw) · exp(i · pitch)
-    pitch = np.angle(tilt**2 + (DAMPING * np.maximum(0, 1 - np.abs(tilt) / PROFILE)) ** 2) / 2
+    from_lock = np.abs(tilt - np.clip(tilt.real, -PAST_PROFILE, 0))
+    pitch = np.angle(np.where(tilt.real < -PAST_PROFILE, -tilt, tilt)) * np.interp(from_lock, (LOCKED, FREE), (0, 1))
     rest = _about(0, pitch) @ matrices
     yaw, roll = np.arctan2(rest[..., 0, 2], rest[..., 2, 2]), np.arctan2(rest[..., 1, 0], rest[..., 1, 1])
     return np.degrees(np.stack([yaw, pitch, roll], -1))

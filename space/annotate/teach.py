@@ -99,7 +99,7 @@ def build() -> None:
 
 
 def begin(files: list[str] | None, text: str) -> tuple[Any, ...]:
-    names, heads = tuple(filter(None, map(str.strip, text.split(",")))), []
+    names, heads = tuple(filter(None, map(str.strip, text.split(",")))), list[tuple[str, tuple[float, ...]]]()
     with plain_errors(*files or ()):
         if not 0 < len(set(names)) == len(names) <= MAX_NAMES:
             raise InputError(f"Name 1 to {MAX_NAMES} points, each once, with commas between.")
@@ -132,7 +132,8 @@ def show(lesson: Lesson) -> tuple[Lesson, Image.Image | None, str]:
     draw_points(
         picture, (to_crop(lesson.points()[lesson.current], squares(np.array(box), VIEW)) + 1) * SIDE / 2 - 0.5, 8
     )
-    ask = f"Face {lesson.current + 1} of {len(lesson.heads)}: click {lesson.names[len(lesson.clicks) % len(lesson.names)]}."
+    name = lesson.names[len(lesson.clicks) % len(lesson.names)]
+    ask = f"Face {lesson.current + 1} of {len(lesson.heads)}: click {name}."
     return (
         lesson,
         picture,

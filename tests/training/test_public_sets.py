@@ -15,7 +15,7 @@ from zoo.evaluation.labelled import read_labelled
 from zoo.geometry import reach
 
 RIGHT, LEFT, NOSE, MOUTH = PERSON.points
-FIVE = np.array([RIGHT, LEFT, NOSE, MOUTH - [15, 0], MOUTH + [15, 0]])
+FIVE = np.array([RIGHT, LEFT, NOSE, *np.add(MOUTH, [[-15, 0], [15, 0]])])
 IBUG = np.array([[175, 90], [275, 180], *[NOSE] * 34, *[RIGHT] * 6, *[LEFT] * 6, *[MOUTH] * 20])
 CAT = np.array([RIGHT, LEFT, MOUTH, *[[170, 50]] * 3, *[[280, 50]] * 3])
 DOG = np.array([*[[170, 50], [280, 50]] * 8, *[RIGHT, LEFT] * 4, *[NOSE] * 14, *[MOUTH] * 8])

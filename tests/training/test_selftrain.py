@@ -65,7 +65,7 @@ def noisy_start(planted, stop=None):
     return Noisy
 
 
-@pytest.mark.parametrize("choice", [{"landmarks": 5, "spares": 2}, {}], ids=["chosen", "merged"])
+@pytest.mark.parametrize("choice", [{"landmarks": 5, "spares": 5}, {}], ids=["chosen", "merged"])
 def test_planted_landmarks_are_recovered_from_mostly_noise(shapes, tmp_path, choice):
     folder, planted = shapes
     recipe = SelfTrainRecipe(steps=400, rounds=4, stage_two=0.3, clusters=12, keypoints=8, **SETTINGS, **choice)
@@ -156,7 +156,7 @@ def test_doubles_merge_and_mirror_pairs_are_found():
 
 
 def test_maxima_are_finer_than_a_cell():
-    wanted = torch.tensor([[0.31, -0.42], [-0.5, 0.55]])
+    wanted = torch.tensor([[0.31, -0.42], [-0.52, 0.55]])
     heights = (torch.tensor([0.9, 0.5]) * (-torch.cdist(grid(24), wanted).square() / 0.01).exp()).sum(1)
     found = maxima(heights.view(1, 24, 24), 3, least=0.1)[0]
     torch.testing.assert_close(found[:2], wanted, atol=1e-3, rtol=0)

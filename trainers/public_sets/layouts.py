@@ -17,7 +17,7 @@ MAX_ANGLE = 99  # as in the usual AFLW2000 protocol
 
 
 class Scheme(NamedTuple):
-    count: int
+    size: int  # how many points
     anchors: dict[str, list[int]]  # each is the mean of these points
     room: float  # a head's box, in widths of the points
     lift: float = 0  # of its centre above theirs, in box widths
@@ -106,9 +106,9 @@ def read(name: str, source: Path) -> Iterator[Record]:
     layout = LAYOUTS[name]
     try:
         for record in layout.read(source):
-            if record.faces and len(record.faces.names) != layout.scheme.count:
+            if record.faces and len(record.faces.names) != layout.scheme.size:
                 raise InputError(
-                    f"{record.file}: has {len(record.faces.names)} points, and {name} has {layout.scheme.count}"
+                    f"{record.file}: has {len(record.faces.names)} points, and {name} has {layout.scheme.size}"
                 )
             yield record
     except InputError:

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from trainers.landmarks import best_distinct
-from trainers.selftrain.clusters import k_means
+from trainers.sgll.prompts import Prompt
 from zoo.backbones.attention import AttentionBackbone
 from zoo.errors import InputError
 from zoo.matching import SHARPNESS, favour, grid, peaks, sample, similarity
@@ -20,31 +20,19 @@ SAME_SIDE = 0.4  # the spread of a match around the same place in the other box
 CHUNK = 16
 
 
-class Prompt(NamedTuple):
-    tokens: Tensor  # (T, D)
-    words: slice  # the tokens whose attention counts
-
-    @classmethod
-    def like(cls, look: Tensor) -> "Prompt":
-        """For DINOv2, from a feature (C,)."""
-        return cls(SHARPNESS * F.normalize(look[None]), slice(1))
-
-
 class Landmarks(NamedTuple):
     points: Tensor  # (N, K, 2)
     weights: Tensor  # (N, K), the share of its cycles that each passed
 
 
-def cluster_prompts(features: Tensor, count: int) -> list[Prompt]:
-    """From the cells of `features` (N, C, H, W) that are away from the box's edge."""
-    inner = sample(features, 0.75 * grid(8, features.device).expand(len(features), -1, -1))
-    return [Prompt.like(centre.to(features.device)) for centre in k_means(inner.flatten(0, 1).cpu(), count)]
-
-
 def candidates(backbone: AttentionBackbone, latents: Tensor, prompts: list[Prompt], grouped: bool) -> Tensor:
     """Each prompt's two highest peaks (N, P, 2, 2), since many parts come in pairs."""
     maps = torch.stack(
-        [backbone.cross_attention(latents, tokens[None])[:, words].logsumexp(1) for tokens, words in prompts], 1
+        [
+            backbone.cross_attention(latents, tokens[None].to(latents))[:, words].logsumexp(1)
+            for tokens, words in prompts
+        ],
+        1,
     )
     first, _ = peaks(maps)
     near = (grid(maps.shape[-1], maps.device) - first[:, :, None]).abs().amax(-1) < MASK
@@ -80,7 +68,7 @@ def survivors(features: Tensor, found: Tensor, count: int, by_cycles: bool) -> L
     """
     if found.shape[1] * 2 < count:
         raise InputError(
-            f"{found.shape[1]} prompts give at most {2 * found.shape[1]} landmarks; add prompts or lower model.landmarks"
+            f"the prompts give at most {2 * found.shape[1]} landmarks; add prompts or lower model.landmarks"
         )
     sided = found.take_along_dim(found[..., :1].argsort(2), 2)
     ranked, paired = cycles(features, torch.cat([found, sided], 1).flatten(1, 2)).unflatten(1, (2, -1, 2)).unbind(1)

@@ -1,5 +1,6 @@
 """The main loop (Tourani et al., Algorithm 1): tokens first, then epochs of landmarks, poses and rendered views."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,15 +13,14 @@ from trainers.boxes import BoxedPhotos
 from trainers.loop import Method
 from trainers.posing import Posed, depth_maps, named_faces, new_views, random_turns
 from trainers.recipe import Recipe
-from trainers.sgll.localisation import CHUNK, Landmarks, Prompt, candidates, cluster_prompts, survivors
+from trainers.sgll.localisation import CHUNK, Landmarks, candidates, survivors
+from trainers.sgll.prompts import as_tokens, choose_prompts
 from trainers.sgll.recipe import SgllRecipe
 from trainers.teachers.cache import cached
 from zoo.backbones.attention import load_backbone
 from zoo.drawing import point_sheet
-from zoo.errors import InputError
 from zoo.fitting.augment import CONTEXT, Warp, plain_views, recolour
 from zoo.fitting.losses import in_view, weighted_mean
-from zoo.geometry import to_crop
 from zoo.matching import favour, peaks, sample
 from zoo.models.sgll import Sgll
 from zoo.rotations import to_angles
@@ -136,7 +136,8 @@ class SgllMethod(Method):
         return {
             "What it does": SgllMethod.__doc__ or "",
             "Supervision": f"{recipe.describe_boxes()} The backbone is `{recipe.model.backbone}`, which downloads on "
-            f"first use. Its prompts were {prompts}. No other point trained or calibrated it. {recipe.describe_poses()}",
+            f"first use. Its prompts were {prompts}. No other point trained or calibrated it. "
+            + recipe.describe_poses(),
             "Departures from the paper": DEPARTURES + DINOV2 * (recipe.model.kind == "dinov2"),
         }
 
@@ -146,56 +147,41 @@ class SgllMethod(Method):
             self.points[surer], 2 * self.points.shape[1], 0.2
         )
 
-    def _encode(self, crops: Tensor, warp: Warp, recoloured: bool) -> Tensor:
+    def _encode(self, crops: Tensor, warp: Warp, recoloured: bool = False) -> Tensor:
         """float16 latents (N, Z, h, w), on the CPU."""
-        config, latents = self.recipe.model, []
+
+        def encode(pixels: Tensor) -> Tensor:
+            return self.backbone.encode(pixels).movedim(1, -1)
+
+        config, latents = self.recipe.model, list[Tensor]()
         for chunk in torch.arange(len(crops)).split(CHUNK):
             views = Warp(*(part[chunk] for part in warp)).render(crops[chunk], CONTEXT, config.crop_size)
-            for view in (recolour(views) if recoloured else views).round().byte().permute(0, 2, 3, 1).numpy():
-                latents.append(
-                    cached(
-                        f"{config.backbone} latents", view, lambda pixels: self.backbone.encode(pixels).movedim(1, -1)
-                    )
-                )
+            pixels = (recolour(views) if recoloured else views).round().byte().permute(0, 2, 3, 1).numpy()
+            latents += [cached(f"{config.backbone} latents", view, encode) for view in pixels]
         return torch.stack(latents).movedim(-1, 1)
+
+    def _chunks(self, latents: Tensor) -> Iterator[Tensor]:
+        return (chunk.to(self.device).float() for chunk in latents.split(CHUNK))
+
+    def _features(self, latents: Tensor) -> Tensor:
+        return torch.cat([self.backbone.features(chunk).half().cpu() for chunk in self._chunks(latents)])
 
     @torch.no_grad()
     def _localise(self) -> Landmarks:
-        recipe, chunks = self.recipe, self.latents[0].split(CHUNK)
-        features = torch.cat([self.backbone.features(chunk.to(self.device).float()).half().cpu() for chunk in chunks])
-        prompts = self._prompts(features)
-        found = [
-            candidates(self.backbone, chunk.to(self.device).float(), prompts, recipe.self_attention) for chunk in chunks
-        ]
-        landmarks = survivors(features, torch.cat(found).cpu(), recipe.model.landmarks, recipe.cycle_consistency)
-        if recipe.model.kind == "dinov2":  # its features are tokens too, so each starts as its landmark's mean
-            looks = sum(
-                (sample(part.float(), at) * trust[..., None]).sum(0)
-                for part, at, trust in zip(*(x.split(CHUNK) for x in (features, *landmarks)), strict=True)
-            )
-            self.model.tokens[: len(looks)] = torch.cat([Prompt.like(look).tokens for look in looks]).to(self.device)  # type: ignore[arg-type, union-attr]
-        return landmarks
-
-    def _prompts(self, features: Tensor) -> list[Prompt]:
-        recipe = self.recipe
-        if recipe.prompts:
-            return [Prompt(*self.backbone.read(text)) for text in recipe.prompts]
-        if recipe.model.kind != "dinov2":
-            raise InputError('Stable Diffusion needs text prompts, such as prompts = ["eye", "nose", "mouth"]')
-        if recipe.example is None:
-            return cluster_prompts(features[:200].to(self.device).float(), 2 * recipe.model.landmarks)
-        (index,) = named_faces((recipe.example.photo,), self.faces)
-        points = torch.from_numpy(to_crop(np.array(recipe.example.points), self.faces.boxes[index])).float()
-        if not in_view(points).all():
-            raise InputError(f"example: a point lies outside the head's box, {self.faces.boxes[index].tolist()}")
-        # With the mirror image's, so that an eye's prompt is for either eye.
-        mirrored = self._encode(self.faces.crops[index, None].flip(2), Warp.none(1), False).to(self.device).float()
-        both = features[index, None].float() + self.backbone.features(mirrored).cpu().flip(3)
-        return [Prompt.like(look.to(self.device)) for look in sample(both, points[None])[0]]
+        recipe, backbone, features = self.recipe, self.backbone, self._features(self.latents[0])
+        prompts = choose_prompts(
+            recipe, backbone, self.faces, lambda crops: self._features(self._encode(crops, Warp.none(len(crops))))
+        )
+        found = [candidates(backbone, chunk, prompts, recipe.self_attention) for chunk in self._chunks(self.latents[0])]
+        points, weights = survivors(features, torch.cat(found).cpu(), recipe.model.landmarks, recipe.cycle_consistency)
+        if recipe.model.kind == "dinov2":  # each token starts as its landmark's mean feature
+            looks = torch.cat([sample(face[None].float(), at[None]) for face, at in zip(features, points, strict=True)])
+            self.model.tokens[: recipe.model.landmarks] = as_tokens((looks * weights[..., None]).sum(0))
+        return Landmarks(points, weights)
 
     @torch.no_grad()
     def _prepare(self, epoch: int) -> None:
-        """Poses, rendered views and buckets. They follow from the landmarks and the epoch, so a resumed run has the same."""
+        """Poses, rendered views and buckets. They follow from the landmarks and the epoch, as resuming needs."""
         if epoch == self.prepared:
             return
         recipe, points, weights, self.prepared = self.recipe, self.points.cpu(), self.weights.cpu(), epoch
@@ -233,6 +219,6 @@ class SgllMethod(Method):
 
     def _locate(self, latents: Tensor) -> Landmarks:
         was_training = self.model.training
-        found = [self.model.eval().read(chunk.to(self.device).float()) for chunk in latents.split(CHUNK)]
+        found = [self.model.eval().read(chunk) for chunk in self._chunks(latents)]
         self.model.train(was_training)
         return Landmarks(*(torch.cat(values).cpu() for values in zip(*found, strict=True)))

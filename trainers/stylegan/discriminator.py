@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 import torch.nn.functional as F
@@ -40,7 +41,7 @@ class Discriminator(nn.Module):
         super().__init__()
         falling = widths[-2::-1]
         self.stem = Conv(3, falling[0], 4, stride=2)
-        self.blocks = nn.Sequential(*(Halving(*pair) for pair in zip(falling, falling[1:], strict=False)))
+        self.blocks = nn.Sequential(*(Halving(*pair) for pair in pairwise(falling)))
         self.last = Conv(widths[0] + 1, widths[0], 3)
         self.hidden, self.verdict = Dense(16 * widths[0], widths[0]), Dense(widths[0], 1)
 

@@ -3,8 +3,9 @@
 import math
 import pickle
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -99,9 +100,7 @@ class Generator(nn.Module):
         self.input = nn.ParameterDict({"input": torch.randn(1, widths[0], 4, 4)})
         self.conv1, self.to_rgb1 = StyledConv(widths[0], widths[0], latent), ToRgb(widths[0], latent)
         self.convs = nn.ModuleList(
-            StyledConv(inputs, after, latent)
-            for before, after in zip(widths, widths[1:], strict=False)
-            for inputs in (before, after)
+            StyledConv(inputs, after, latent) for before, after in pairwise(widths) for inputs in (before, after)
         )
         self.to_rgbs = nn.ModuleList(ToRgb(width, latent) for width in widths[1:])
         self.noises = nn.Module()
@@ -140,7 +139,9 @@ class Generator(nn.Module):
         """From a folder that `trainers.stylegan` wrote, a safetensors file, or a PyTorch file of plain tensors."""
         file = path / WEIGHTS if path.is_dir() else path
         try:
-            stored = load_file(file) if file.suffix == ".safetensors" else torch.load(file, "cpu", weights_only=True)
+            stored: Any = (
+                load_file(file) if file.suffix == ".safetensors" else torch.load(file, "cpu", weights_only=True)
+            )
         except FileNotFoundError:
             raise InputError(f"{path}: no such generator; trainers.stylegan makes one") from None
         except (pickle.UnpicklingError, SafetensorError, OSError, RuntimeError, EOFError):

@@ -18,7 +18,7 @@ class Recorder(AttnProcessor2_0):
 
     seen: Tensor  # (N, H·W, C)
 
-    def __call__(self, attn: Attention, hidden_states: Tensor, *args: Any, **options: Any) -> Tensor:  # type: ignore[override]
+    def __call__(self, attn: Attention, hidden_states: Tensor, *args: Any, **options: Any) -> Tensor:
         self.seen = hidden_states
         return super().__call__(attn, hidden_states, *args, **options)
 

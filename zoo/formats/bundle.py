@@ -24,7 +24,7 @@ class Picture(NamedTuple):
 
     def inside(self) -> np.ndarray:
         """(N, K): whether each point is labelled, and on the picture."""
-        return ((self.faces.points >= 0) & (self.faces.points <= self.size)).all(-1)
+        return np.all((self.faces.points >= 0) & (self.faces.points <= self.size), axis=-1)
 
 
 def gather(records: Iterable[Record], folder: Path) -> list[Picture]:

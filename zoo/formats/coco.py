@@ -84,7 +84,8 @@ def read(path: Path) -> Iterator[Record]:
             scheme = schemes.get(annotation.category_id) or numbered(len(annotation.keypoints) // 3)
             if len(annotation.keypoints) != 3 * len(scheme) or len(annotation.bbox) not in (0, 4):
                 raise InputError(
-                    f"{path}: an annotation of image {annotation.image_id} needs 3 numbers for each of {len(scheme)} keypoints, and 4 in its bbox"
+                    f"{path}: an annotation of image {annotation.image_id} needs "
+                    f"3 numbers for each of {len(scheme)} keypoints, and 4 in its bbox"
                 )
             schemes[annotation.category_id] = scheme
             by_image[annotation.image_id].append(annotation)

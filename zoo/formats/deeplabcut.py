@@ -4,7 +4,6 @@ import csv
 import datetime
 import pickletools
 import warnings
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -88,17 +87,14 @@ def read(path: Path) -> Iterator[Record]:
     sheets = {file: _from_h5(file) if file.suffix.lower() == ".h5" else _from_csv(file) for file in files}
     names = list(dict.fromkeys(titles[-2] for columns, _, _ in sheets.values() for titles in columns))
     for file, (columns, pictures, values) in sheets.items():
-        animals: dict[tuple[str, ...], np.ndarray] = defaultdict(
-            lambda: np.full((len(pictures), len(names), 2), np.nan)
-        )
+        animals = {titles[1:-2]: np.full((len(pictures), len(names), 2), np.nan) for titles in columns}
         for (*animal, name, axis), column in zip(columns, values.T, strict=True):
             if axis in ("x", "y"):
                 animals[tuple(animal[1:])][:, names.index(name), "xy".index(axis)] = column
         for row, picture in enumerate(pictures):
-            photo = beside(picture.replace("\\", "/").rpartition("/")[2], file.parent)
-            photo = (
-                photo if Path(photo).exists() else beside(picture, file.absolute().parent.parent.parent, file.parent)
-            )
+            photo = beside(picture, file.absolute().parent.parent.parent)  # from the project's root
+            if not Path(photo).exists():  # the folder was renamed, or taken out of its project
+                photo = str(file.with_name(Path(photo).name or "?"))
             yield Record(photo, labelled_faces([points[row] for points in animals.values()], names))
 
 

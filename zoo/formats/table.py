@@ -33,8 +33,10 @@ class TableWriter:
     def write(self, record: Record) -> None:
         start = [inert(record.file, prefix="./"), *_numbers([record.frame], 0), *_numbers([record.time], 4)]
         tracks = record.tracks or [""] * len(record.faces)
-        rows = [[*start, index, track, "ok", *_measures(record.faces, index)] for index, track in enumerate(tracks)]
-        nothing = [*start, "", "", f"error: {record.error}" if record.error else "no_face"]
+        rows: list[list[object]] = [
+            [*start, index, track, "ok", *_measures(record.faces, index)] for index, track in enumerate(tracks)
+        ]
+        nothing: list[object] = [*start, "", "", f"error: {record.error}" if record.error else "no_face"]
         self.rows.writerows(row + [""] * (self.width - len(row)) for row in rows or [nothing])
 
 
@@ -46,7 +48,7 @@ def write(records: Iterable[Record], names: Sequence[str], path: Path) -> None:
 
 
 def read(path: Path) -> Iterator[Record]:
-    """A table, also after a spreadsheet has saved it, with its files as it names them. A blank point is not labelled."""
+    """A table, also after a spreadsheet has saved it, with its files as it names them. A blank is not labelled."""
     with sheet_rows(path) as rows:
         headers = ([_column(cell.removeprefix("'")) for cell in row] for row in islice(rows, 4))
         header = next((titles for titles in headers if {"file", "x0"} & set(titles)), [])

@@ -56,7 +56,7 @@ def note_path(table: Path) -> Path:
 
 
 def write_journal(table: Path, progress: Progress, records: Iterator[Record], names: Sequence[str]) -> Iterator[Record]:
-    """Append `records`, which keep `progress.position` current, and pass each on. Rows past the last note are dropped."""
+    """Append `records`, which keep `progress.position` current, and pass each on. Rows past the last note go."""
     if progress.format_version > FORMAT_VERSION:
         raise InputError(f"{table}: a newer zoo began this table; upgrade to resume it")
     progress.save(table)

@@ -79,9 +79,9 @@ class StoredModel(Compiled, ModelHubMixin, library_name="zoo", pipeline_tag="key
             return self.push_to_hub(options.pop("repo_id", folder.name), **options)
         return None
 
-    def push_to_hub(
+    def push_to_hub(  # type: ignore[override]
         self, repo_id: str, *, private: bool = True, token: str | None = None, commit_message: str = "Upload with zoo"
-    ) -> str:  # type: ignore[override]
+    ) -> str:
         """Upload the model's folder in one commit, and return its address. Private unless you say otherwise."""
         with TemporaryDirectory() as folder:
             self.save_pretrained(folder)

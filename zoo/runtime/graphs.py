@@ -36,10 +36,8 @@ def trace(
     with TRACING, torch.inference_mode(False), warnings.catch_warnings(action="ignore"):
         torch.onnx.register_custom_op_symbolic("aten::mT", _transposed, OPSET)
         example = torch.zeros(1, side, side, 3, dtype=torch.uint8)
-        options: dict[str, Any] = {"input_names": [INPUT], "output_names": outputs, "dynamic_axes": sizes}
-        torch.onnx.export(
-            _Method(model, method).eval(), (example,), graph, dynamo=False, opset_version=OPSET, **options
-        )  # type: ignore[arg-type]
+        options: dict[str, Any] = {"f": graph, "input_names": [INPUT], "output_names": outputs, "dynamic_axes": sizes}
+        torch.onnx.export(_Method(model, method).eval(), (example,), dynamo=False, opset_version=OPSET, **options)
     return graph.getvalue()
 
 

@@ -10,7 +10,8 @@ from typing import TypeVar
 
 import torch
 
-T, U = TypeVar("T"), TypeVar("U")
+T = TypeVar("T")
+U = TypeVar("U")
 
 MOST = 8  # threads; each may hold a decoded photo
 _local = threading.local()
