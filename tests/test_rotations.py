@@ -36,7 +36,7 @@ def test_nothing_jumps_as_the_head_turns_through_profile(side, tilt, nod):
     turns = Rotation.from_euler("ZYX", [[tilt, side * yaw, nod] for yaw in np.arange(60, 105, 0.25)], degrees=True)
     found = to_angles(turns.as_matrix())
     assert np.abs(np.diff(found, axis=0)).max() < 4
-    assert abs(nod) > 1 or side * found[-1, 0] > 104
+    assert nod != 0 or side * found[-1, 0] > 104
     assert degrees_apart(to_matrices(found), turns.as_matrix())[:120].max() < 5  # as far as profile
 
 

@@ -65,7 +65,7 @@ def noisy_start(planted, stop=None):
     return Noisy
 
 
-@pytest.mark.parametrize("choice", [{"landmarks": 5, "spares": 5}, {}], ids=["chosen", "merged"])
+@pytest.mark.parametrize("choice", [{"landmarks": 8}, {}], ids=["chosen", "merged"])
 def test_planted_landmarks_are_recovered_from_mostly_noise(shapes, tmp_path, choice):
     folder, planted = shapes
     recipe = SelfTrainRecipe(steps=400, rounds=4, stage_two=0.3, clusters=12, keypoints=8, **SETTINGS, **choice)

@@ -26,6 +26,7 @@ DETECTOR_RATE = 6e-3
 SUPPORT_WEIGHT = 0.3
 STEPS, GROWTH = 50, 0.6  # 50 times the number of faces to this power
 MAX_STEPS = 4000
+LOOSER_SHAPE = {"leeway": 0.27, "pull_reach": 0.04}  # tuned detectors know an ear's place better than a few shapes do
 
 
 def fit(base: Dife, labelled: Iterable[tuple[ImageInput, Faces]], pairs: Iterable[Sequence[str]] | None) -> Dife:
@@ -40,7 +41,7 @@ def fit(base: Dife, labelled: Iterable[tuple[ImageInput, Faces]], pairs: Iterabl
         _tune(model.to(base.device), examples, [*mirror, *[-1] * model.config.supports])
     shape = ShapePrior.of_faces(examples.points, MODES, smoothness=max(0.1, 1 / len(examples.crops) ** 0.5))
     model.points.mean_shape, model.points.shape_modes = (values.to(base.device) for values in shape)
-    model.config = model.config.model_copy(update={"mirror": tuple(mirror)})
+    model.config = model.config.model_copy(update={"mirror": tuple(mirror), **LOOSER_SHAPE})
     model.card = _card(base, len(examples.crops))
     model.round_weights()
     return model

@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from numpy.typing import ArrayLike
 from PIL import Image
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
 from zoo.errors import InputError
@@ -25,6 +25,7 @@ from zoo.models.base import Labelled
 from zoo.models.embedding import EmbeddingConfig, EmbeddingModel
 from zoo.models.named_points import NamedPoints
 from zoo.runtime.workers import in_parallel
+from zoo.shapes import LEEWAY
 
 MAX_REACH = 1.6  # half box widths from a head's centre, past which a point is not on that head
 MAX_QUERIES = 10_000
@@ -36,6 +37,8 @@ class DifeConfig(EmbeddingConfig):
     supports: PositiveInt = 24  # unnamed points that tell the face's shape
     species: PositiveInt = 1  # that have their own idea of where the named points lie
     parts: PositiveInt = 9
+    leeway: PositiveFloat = LEEWAY  # how far a named point may stray from where the face's shape puts it
+    pull_reach: PositiveFloat = LEEWAY  # within about this of that place, it is drawn towards it
     mirror: tuple[int, ...] = ()  # each named point's partner or -1; with these, the mirror image has its say too
 
 
@@ -58,10 +61,11 @@ class Dife(EmbeddingModel):
         return list(self.config.names)
 
     def locate(self, crops: Tensor) -> tuple[Tensor, Tensor]:
-        if not self.config.mirror:
-            return self.points(self.points.logits(*self(crops)))
-        logits = self.points.logits(*self(torch.cat([crops, crops.flip(2)])))
-        return self.points(with_mirror_image(logits, self.config.mirror + (-1,) * self.config.supports))
+        config = self.config
+        logits = self.points.logits(*self(torch.cat([crops, crops.flip(2)]) if config.mirror else crops))
+        if config.mirror:
+            logits = with_mirror_image(logits, config.mirror + (-1,) * config.supports)
+        return self.points(logits, config.leeway, config.pull_reach)
 
     def embed(self, image: ImageInput, boxes: ArrayLike | None = None) -> np.ndarray:
         """Unit vectors (N, C, H, W) over the square around each head, in `annotate`'s order."""

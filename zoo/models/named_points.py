@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from zoo.matching import SHARPNESS, favour, locate, similarity
-from zoo.shapes import LEEWAY, MODES, ShapePrior, agreement, expected_places
+from zoo.shapes import MODES, ShapePrior, agreement, expected_places
 
 
 class NamedPoints(nn.Module):
@@ -51,11 +51,11 @@ class NamedPoints(nn.Module):
         supports = self.looks[self.corrections.shape[1] :]
         return locate(similarity(SHARPNESS * supports[None], embedding))[1].mean(1)
 
-    def forward(self, logits: Tensor) -> tuple[Tensor, Tensor]:
-        """(N, K + S, H, W) → points (N, K, 2) and scores (N, K)."""
+    def forward(self, logits: Tensor, leeway: float, pull_reach: float) -> tuple[Tensor, Tensor]:
+        """(N, K + S, H, W) → points (N, K, 2) and scores (N, K). `DifeConfig` explains the rest."""
         named = self.corrections.shape[1]
         expected = expected_places(logits, ShapePrior(self.mean_shape, self.shape_modes))[:, :named]
-        points, scores = locate(logits[:, :named], favour(logits[:, :named], expected, LEEWAY))
+        points, scores = locate(logits[:, :named], favour(logits[:, :named], expected, leeway))
         # In a dense scheme the neighbours know a point's place better than its look does, unless the look objects.
-        pull = named / len(self.looks) * agreement(points, expected, LEEWAY)
+        pull = named / len(self.looks) * agreement(points, expected, pull_reach)
         return torch.lerp(points, expected, pull[..., None]), scores
