@@ -7,6 +7,7 @@ python benchmarks/robustness.py FOLDER [STEPS]
 """
 
 import json
+import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -21,29 +22,40 @@ from trainers.selftrain.method import SelfTrainMethod
 from trainers.selftrain.recipe import SelfTrainRecipe
 from trainers.teachers.keypoints import Keypoints, corners
 from zoo.evaluation.labelled import read_labelled
+from zoo.fitting.augment import plain_views
 from zoo.geometry import to_crop
 
 # Three on the nose and on the mouth, two on each eye and brow, and the chin.
 LANDMARKS = [27, 31, 35, 48, 54, 57, 36, 39, 42, 45, 17, 21, 22, 26, 8]
 JITTER, NEAR = 3 / 128, 0.09  # in crop coordinates; the first is 3 pixels of 256
-SETTINGS = [(0.2, 100), (0.4, 100), (0.6, 100), (0.8, 100), (0.6, 15), (0.6, 30)]  # noise share, clusters
+SETTINGS = [(0.2, 100), (0.5, 100), (0.8, 100), (0.5, 30), (0.5, 15)]  # noise share, clusters
+DETECTED = 0.2  # the paper's threshold
 MOST = 24  # points on an image; the least is half of that
 
 
-def quality(points: Tensor, truth: Tensor) -> dict[str, float]:
-    """Of `points` (N, M, 2), a cluster in each column and NaN where it has none, against `truth` (N, 15, 2)."""
-    gaps, present = (points[:, :, None] - truth[:, None]).norm(dim=-1).nan_to_num(9), points[..., 0].isfinite()
-    precision, recall = (gaps.amin(2) < NEAR)[present].float().mean(), (gaps.amin(1) < NEAR).float().mean()
-    nmi = normalized_mutual_info_score(gaps.argmin(2)[present], present.nonzero()[:, 1])
-    return {"recall": float(recall), "f_measure": float(2 * precision * recall / (precision + recall)), "nmi": nmi}
+def distances(points: Tensor, truth: Tensor) -> Tensor:
+    """(N, M, 15), from `points` (N, M, 2), NaN where there is none, to `truth` (N, 15, 2)."""
+    return (points[:, :, None] - truth[:, None]).norm(dim=-1).nan_to_num(9)
 
 
-def report(label: str, figures: dict[str, float], *keys: str) -> str:
-    return f'"{label}": {json.dumps({key: round(figures[key], 2) for key in keys})}'
+def recall(points: Tensor, truth: Tensor) -> float:
+    return float((distances(points, truth).amin(1) < NEAR).float().mean())
+
+
+def f_measure(points: Tensor, truth: Tensor) -> float:
+    precision = float((distances(points, truth).amin(2) < NEAR).sum() / points[..., 0].isfinite().sum().clamp(min=1))
+    return statistics.harmonic_mean([precision, recall(points, truth)])
+
+
+def nmi(members: Tensor, truth: Tensor) -> float:
+    """Between each point's cluster, which is its column in `members`, and its nearest true landmark."""
+    present = members[..., 0].isfinite()
+    return normalized_mutual_info_score(distances(members, truth).argmin(2)[present], present.nonzero()[:, 1])
 
 
 def study(folder: Path, steps: int, noise: float, clusters: int) -> None:
     labels = {Path(row.file_name).name: to_crop(row.numbered(), np.array(row.box)) for row in read_labelled(folder)}
+    figures: dict[str, float] = {"noise": noise, "clusters": clusters}
 
     class Noisy(SelfTrainMethod):
         def starting_keypoints(self) -> Keypoints:
@@ -54,31 +66,25 @@ def study(folder: Path, steps: int, noise: float, clusters: int) -> None:
             is_true = slots < ((1 - noise) * counts).round().clamp(max=15)
             points = true.where(is_true[..., None], 0.8 * (2 * torch.rand_like(true) - 1))
             maps = self.boxed.teacher.boxes_of(self.crops)
-            self.start = Keypoints.at(points, maps).only(slots < counts)
-            self.generic = corners(self.crops, MOST, lambda _: maps).points
-            return self.start
+            start, generic = Keypoints.at(points, maps).only(slots < counts), corners(self.crops, MOST, lambda _: maps)
+            figures.update(corners_recall=recall(generic.points, truth), start_f=f_measure(start.points, truth))
+            return start
 
         def relabel(self, keypoints: Keypoints, last: bool) -> None:
             super().relabel(keypoints, last)
-            if self.step == 0:
-                self.first = quality(self.labels, self.truth) | {
-                    "f_measure": quality(self.start.points, self.truth)["f_measure"]
-                }
+            figures["end_nmi" if self.step else "start_nmi"] = nmi(self.labels, self.truth)
             if last:
-                parts = [
-                    report("start", self.first, "f_measure", "nmi"),
-                    report("end", quality(self.labels, self.truth), "f_measure", "nmi"),
-                    report("corners", quality(self.generic, self.truth), "recall"),
-                ]
-                print(f'{{"noise": {noise}, "clusters": {clusters}, {", ".join(parts)}}}', flush=True)
+                features = self.model(plain_views(self.crops, self.model.config.crop_size))[1]
+                figures["end_f"] = f_measure(self.peaks(features, DETECTED), self.truth)
 
     sources = [{"species": "human", "path": str(folder)}]
     settings = {"steps": steps, "batch_size": 16, "learning_rate": 0.008, "rounds": 4, "stage_two": 0.01}
     with tempfile.TemporaryDirectory() as scratch:
         recipe = SelfTrainRecipe.model_validate({"sources": sources, "clusters": clusters, "outliers": 0} | settings)
         train(Noisy, recipe, None, Path(scratch), save_every=steps)
+    print(json.dumps({key: round(value, 2) for key, value in figures.items()}), flush=True)
 
 
 if __name__ == "__main__":
     for setting in SETTINGS:
-        study(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 600, *setting)
+        study(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 400, *setting)

@@ -101,7 +101,7 @@ def table():
     "resave",
     [
         str,
-        lambda text: text.replace("file", "File").replace("_x", "_X"),
+        lambda text: text.replace("file", "File").replace("_x", " X"),
         lambda text: "\ufeff" + text + ",,,\r\n\r\n",
         lambda text: text.replace(",", ";").replace(".", ","),
         lambda text: text.replace(",", "\t"),

@@ -143,6 +143,11 @@ class TestAlbum:
         assert main(["annotate", "album"]) == main(["merge", "landmarks.csv"]) == 0
         assert [[*row.values()][:6] for row in table()] == [[*row.values()][:6] for row in table("whole.csv")]
 
+    def test_a_shard_may_have_nothing_to_do(self):
+        assert [main(["annotate", "album/0.jpg", "--shard", f"{number}/2"]) for number in (0, 1)] == [0, 0]
+        assert main(["merge", "landmarks.csv"]) == 0
+        assert len(table()) == 1
+
     def test_a_videos_rows_can_be_corrected_and_fitted(self):
         assert (
             main(["annotate", "album/deep"])

@@ -140,7 +140,7 @@ def fetched(page, frame, folder):
 def test_a_video_and_photos_download_in_another_format(page, tmp_path):
     write_video(tmp_path / "clip.mp4", ((index / 5, CAT.moved(4 * index, 1)[0]) for index in range(3)))
     (tmp_path / "<i>notes.jpg").write_text("not a photo")
-    page.get_by_role("tab", name="Photos or a video").click()
+    page.get_by_role("tab", name="Many files").click()
     upload(page, "batch-files", [tmp_path / "clip.mp4", PERSON.path, tmp_path / "<i>notes.jpg"])
     expect(page.locator("#batch-files tr")).to_have_count(3)
     page.get_by_label("Format").first.click()
@@ -163,7 +163,7 @@ def test_teach_by_clicking(page, model, tmp_path):
     photos = {tmp_path / f"{degrees}.jpg": PERSON.moved(degrees, 0.9) for degrees in (0, 15, -15)}
     for path, (image, _, _) in photos.items():
         image.save(path)
-    page.get_by_role("tab", name="Teach your own points").click()
+    page.get_by_role("tab", name="Teach").click()
     upload(page, "teach-files", list(photos))
     expect(page.locator("#teach-files tr")).to_have_count(3)
     page.locator("#teach-names textarea, #teach-names input").fill("chin, <b>brow")
@@ -182,7 +182,7 @@ def test_teach_by_clicking(page, model, tmp_path):
     other = page.context.browser.new_page()  # another visitor
     other.route(lambda url: not url.startswith(page.url), lambda route: route.abort())
     other.goto(page.url)
-    other.get_by_role("tab", name="Teach your own points").click()
+    other.get_by_role("tab", name="Teach").click()
     other.get_by_role("button", name="Fit and apply").click()
     expect(other.locator(".toast-body")).to_contain_text("Click some points first")
 
@@ -204,7 +204,7 @@ def test_head_pose(page, tmp_path):
     expect(page.locator("#pose-drawn img")).to_have_js_property("naturalWidth", 1024)
 
 
-@pytest.mark.parametrize("tab", ["Annotate", "Teach your own points", "Transfer", "Head pose"])
+@pytest.mark.parametrize("tab", ["Annotate", "Teach", "Transfer", "Head pose"])
 def test_nothing_is_wider_than_a_phone(page, tab):
     page.get_by_role("tab", name=tab).click()
     page.set_viewport_size({"width": 390, "height": 1500})

@@ -11,6 +11,8 @@ import zoo
 from tests.photos import CAT
 from trainers.finder.method import FinderMethod, FinderRecipe
 from trainers.loop import train
+from zoo.formats.table import read
+from zoo.jobs.journal import Progress
 
 STORED = Path(__file__).parent / "stored"
 
@@ -29,3 +31,20 @@ def test_a_version_1_run_resumes_to_its_model(labelled, tmp_path):
     recipe = FinderRecipe.model_validate(json.loads((run / "run.json").read_text())["recipe"])
     resumed, stored = map(zoo.from_pretrained, (train(FinderMethod, recipe, labelled, run), STORED / "run-1" / "model"))
     assert all(tensor.equal(stored.state_dict()[name]) for name, tensor in resumed.state_dict().items())
+
+
+@pytest.mark.parametrize("name", ["selftrain-1", "headpose-1"])
+def test_the_other_methods_version_1_models_give_their_results(name):
+    faces = zoo.from_pretrained(STORED / name).annotate(CAT.path, boxes=[CAT.box])
+    found = faces.points if faces.names else faces.rotations * 100
+    assert found == pytest.approx(np.array(json.loads((STORED / name / "expected.json").read_text())), abs=0.1)
+
+
+def test_a_version_1_job_note_and_its_table_open():
+    table = STORED / "job-1" / "landmarks.csv"
+    progress = Progress.of(table)
+    assert progress.matches(table)
+    assert (progress.position.frame, progress.position.tracker.started) == (2, 1)
+    assert [(record.frame, record.tracks, record.faces.angles.shape) for record in read(table)] == [
+        (frame, (0,), (1, 3)) for frame in (0, 1)
+    ]

@@ -1,4 +1,4 @@
-"""Facial landmarks for any species, without labels."""
+"""Facial landmarks and head pose for any species, without labels."""
 
 from zoo.errors import InputError
 from zoo.faces import Faces

@@ -7,6 +7,6 @@ from space.annotate import batch, photo, teach
 
 def build() -> None:
     with gr.Tabs():
-        for title, part in (("One photo", photo), ("Photos or a video", batch), ("Teach your own points", teach)):
+        for title, part in (("Photo", photo), ("Many files", batch), ("Teach", teach)):
             with gr.Tab(title):
                 part.build()

@@ -60,16 +60,14 @@ def build() -> None:
     lesson = gr.State(Lesson())
     with gr.Row():
         with gr.Column(min_width=MIN_WIDTH):
-            files = gr.File(label="All your photos", file_count="multiple", height=200, elem_id="teach-files")
+            files = gr.File(label="All your photos", file_count="multiple", height=330, elem_id="teach-files")
             names = gr.Textbox(
                 label="Point names, with commas between", placeholder="left_ear, right_ear, chin", elem_id="teach-names"
             )
             start = gr.Button("Start")
-            form = format_choice()
-            fit = gr.Button("Fit and apply to all", variant="primary")
         with gr.Column(min_width=MIN_WIDTH):
             message = gr.Textbox(
-                PROMPT, show_label=False, container=False, interactive=False, lines=2, elem_id="teach-message"
+                PROMPT, show_label=False, container=False, interactive=False, lines=3, elem_id="teach-message"
             )
             face = gr.Image(
                 show_label=False, format="jpeg", interactive=False, buttons=[], height=HEIGHT, elem_id="teach-face"
@@ -78,6 +76,8 @@ def build() -> None:
                 undo, skip, following = (
                     gr.Button(title, min_width=90) for title in ("Undo", "Hidden point", "Next face")
                 )
+    with gr.Row(equal_height=True):
+        form, fit = format_choice(), gr.Button("Fit and apply to all", variant="primary")
     with gr.Row():
         result, model = (
             gr.File(label=label, interactive=False, elem_id=f"teach-{label.lower()}") for label in ("Results", "Model")

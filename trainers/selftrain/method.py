@@ -118,13 +118,16 @@ class SelfTrainMethod(Method):
             self._merge()
         self.train()
 
+    def peaks(self, features: Tensor, least: float) -> Tensor:
+        """The detector's points (N, P, 2) in the encoder's `features`."""
+        return maxima(self.detector(features)[:, 0].sigmoid(), self.recipe.keypoints, least)
+
     def detect(self) -> Keypoints:
         """The detector's points on every image, and the last round's where it finds none near them."""
         found = []
         for crops, old in zip(self.crops.split(CHUNK), self.labels.split(CHUNK), strict=True):
             embedding, features = self._run(crops)
-            points = maxima(self.detector(features)[:, 0].sigmoid(), self.recipe.keypoints, DETECTED)
-            points = pooled(points, old, self.recipe.keypoints)
+            points = pooled(self.peaks(features, DETECTED), old, self.recipe.keypoints)
             found.append(Keypoints.at(points, embedding))
         return Keypoints.join(found)
 

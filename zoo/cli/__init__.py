@@ -10,7 +10,7 @@ from zoo.registry import list_models
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="zoo", description="Facial landmarks for any species.")
+    parser = argparse.ArgumentParser(prog="zoo", description="Facial landmarks and head pose for any species.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     annotate.define(commands.add_parser("annotate", help="landmarks on photos and videos"))
     merge.define(commands.add_parser("merge", help="join the tables of annotate's shards"))

@@ -5,6 +5,7 @@ import datetime
 import pickletools
 import warnings
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -111,16 +112,19 @@ def _from_csv(path: Path) -> Sheet:
                 titles.append([cell.removeprefix("'") for cell in row])
             if row[0].lower() == "coords":
                 break
-        if len(titles) < 3 or "x" not in titles[-1] or len(set(map(len, titles))) > 1:
-            raise InputError("DeepLabCut labels start with rows for scorer, bodyparts and coords, of one length")
-        start = titles[-1].index("x")  # a picture's path takes one cell or three
-        columns, pictures, values = [column for column in list(zip(*titles, strict=True))[start:] if column[-1]], [], []
+        every = list(zip_longest(*titles, fillvalue=""))
+        places = [place for place, column in enumerate(every) if column[-1] in ("x", "y")]
+        if len(titles) < 3 or not places:
+            raise InputError("DeepLabCut labels start with rows for scorer, bodyparts and coords")
+        columns, pictures, values = [every[place] for place in places], [], []
+        if len(set(columns)) < len(columns):
+            raise InputError("a body part has two columns for x, or for y")
         for row in rows:
-            if any(row[start + len(columns) :]):
+            if any(row[len(every) :]):
                 raise InputError("has more cells than the titles")
-            cells = (row + [""] * len(columns))[start:]
-            pictures.append("/".join(row[:start]))
-            values.append([number(cell, " ".join(column[-2:])) for cell, column in zip(cells, columns, strict=False)])
+            row += [""] * len(every)
+            pictures.append("/".join(row[: places[0]]))  # a picture's path takes one cell or three
+            values.append([number(row[place], " ".join(every[place][-2:])) for place in places])
     return columns, pictures, np.reshape(values, (len(pictures), len(columns)))
 
 

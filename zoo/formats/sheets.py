@@ -22,7 +22,7 @@ def sheet_rows(path: Path) -> Iterator[Iterator[list[str]]]:
             delimiter = max(",;\t", key=titles.count)
             reader = csv.reader(chain(top, stream), delimiter=delimiter, skipinitialspace=True)
             try:
-                yield ([cell.strip() for cell in row] for row in reader if any(map(str.strip, row)))
+                yield ([_tidy(cell.strip(), delimiter) for cell in row] for row in reader if any(map(str.strip, row)))
             except (InputError, csv.Error) as error:
                 raise InputError(f"{path}, line {reader.line_num}: {error}") from None
     except OSError as error:
@@ -37,12 +37,17 @@ def number(cell: str, column: str) -> float:
         return float(cell or "nan")
     except ValueError:
         pass
-    if re.fullmatch(r"-?[1-9],\d{3}", cell) and column.endswith(("x", "y", "0", "1")):
+    if re.fullmatch(r"-?[1-9]\d?,\d{3}", cell):
         raise InputError(f"in {column}, the comma of {cell} could mark decimals or thousands; save plain numbers")
     try:
         return float(cell.replace(",", "."))
     except ValueError:
         raise InputError(f"{column} is {cell!r}, not a number; leave it blank if it is not labelled") from None
+
+
+def _tidy(cell: str, delimiter: str) -> str:
+    """Spreadsheets separate by semicolons just where the comma marks decimals."""
+    return cell.replace(",", ".") if delimiter == ";" and re.fullmatch(r"-?\d+,\d+", cell) else cell
 
 
 def inert(text: str, prefix: str = "'") -> str:

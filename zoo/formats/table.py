@@ -1,6 +1,7 @@
 """zoo's CSV: one row per face, or one row for an input with no face or an error."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from pathlib import Path
@@ -103,8 +104,9 @@ def _record(file: str, frame: int | None, error: str, values: np.ndarray, names:
 
 def _column(title: str) -> str:
     """In lower case, except for a point's name."""
-    name, underscore, field = title.rpartition("_")
-    return title.lower() if title.lower() in COLUMNS else name + underscore + field.lower()
+    if (plain := title.lower().replace(" ", "_")) in COLUMNS:
+        return plain
+    return re.sub(r"[ _](x|y|score)$", lambda field: f"_{field[1].lower()}", title, flags=re.IGNORECASE)
 
 
 def _measures(faces: Faces, index: int) -> list[str]:

@@ -102,7 +102,7 @@ class Job:
         return (record._replace(file=given[record.file]) for record in table.read(source))
 
     def _clear(self, overwrite: bool, was_ours: bool) -> None:
-        made = [self.table, *[smoothed_path(self.table)] * bool(self.smooth), *self.drawings.values()]
+        made = [self.table, *[smoothed_path(self.table)] * bool(self.smooth or was_ours), *self.drawings.values()]
         existing = [path for path in made + outputs(self.out) * (self.form != "csv") if path.exists()]
         originals = {Path(file).resolve() for file in self.inputs} if existing else set()
         for path in existing:
@@ -122,7 +122,7 @@ class Job:
 
     def _digest(self) -> str:
         """Alike in every shard, and on every machine that sees the same files."""
-        digest = hashlib.sha256(repr((self.form, self.smooth, self.shard.total)).encode())
+        digest = hashlib.sha256(repr((self.form, self.smooth, str(self.draw), self.shard.total)).encode())
         for model in filter(None, (self.model, self.pose)):
             digest.update(model.fingerprint().encode())
         for file in self.inputs:

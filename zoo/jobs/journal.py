@@ -62,14 +62,20 @@ def write_journal(table: Path, progress: Progress, records: Iterator[Record], na
     progress.save(table)
     text, saved = io.StringIO(newline=""), time.monotonic()
     writer = TableWriter(text, names, titles=progress.size == 0)
-    with table.open("ab", buffering=0) as stream:
-        stream.truncate(progress.size)
-        for record in records:
-            writer.write(record)
+    with table.open("ab") as stream:
+
+        def append() -> None:
             rows = text.getvalue().encode(errors="backslashreplace")
             text.truncate(text.seek(0))
             stream.write(rows)
+            stream.flush()
             progress.size, progress.checksum = progress.size + len(rows), zlib.crc32(rows, progress.checksum)
+
+        stream.truncate(progress.size)
+        append()
+        for record in records:
+            writer.write(record)
+            append()
             kind = "unreadable" if record.error else "photos" if record.frame is None else "frames"
             progress.tally.update({kind: 1, "faces": len(record.faces), f"empty {kind}": int(not record.faces)})
             if time.monotonic() > saved + SAVE_EVERY:

@@ -47,9 +47,8 @@ class StoredModel(Compiled, ModelHubMixin, library_name="zoo", pipeline_tag="key
 
     def fingerprint(self) -> str:
         """A digest of the config and the weights, which a new key with a default does not change."""
-        return hashlib.sha256(
-            self.config.model_dump_json(exclude_defaults=True).encode() + save(self._stored_tensors())
-        ).hexdigest()
+        config = self.config.model_dump_json(exclude_defaults=True).encode()
+        return hashlib.sha256(config + save(self._stored_tensors())).hexdigest()
 
     def round_weights(self) -> None:
         """To the precision that they are stored in, so that saving changes no result."""
