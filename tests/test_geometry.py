@@ -8,8 +8,8 @@ from PIL import Image
 
 from zoo.geometry import PADDING, boxes_at, crop, overlaps, to_crop, to_photo
 from zoo.matching import favour, grid, locate, sample
-from zoo.models.named_points import MODES, NamedPoints
-from zoo.shapes import ShapePrior, Similarity
+from zoo.models.named_points import NamedPoints
+from zoo.shapes import LEEWAY, MODES, ShapePrior, Similarity
 
 seeds = st.integers(0, 10_000)
 boxes = st.tuples(st.floats(-50, 200), st.floats(-50, 200), st.floats(1, 400), st.floats(1, 400)).map(
@@ -81,7 +81,7 @@ def test_the_shape_holds_back_a_point_that_looks_better_elsewhere():
     embedding = 0.8 * favour(flat, truth, 0.2).exp()
     embedding[0, 0, 20, 20] = 1
     unguided, _ = locate(head.logits(embedding, flat[:, :1]))
-    points, scores = head(embedding, flat[:, :1])
+    points, scores = head(head.logits(embedding, flat[:, :1]), LEEWAY, LEEWAY)
     assert (unguided[0, 0] - truth[0, 0]).norm() > 1
     assert (points[0, 0] - truth[0, 0]).norm() < 0.03
     assert scores[0, 0] < 0.2

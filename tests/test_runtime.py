@@ -56,7 +56,7 @@ def test_the_manuals_onnx_example_needs_no_torch(model, tmp_path):
     script = f"import sys; sys.modules['torch'] = sys.modules['zoo'] = None\n{code}"
     output = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     found = [[float(value) for value in line.split()[1:3]] for line in output.stdout.splitlines()]
-    assert gaps(found, model.annotate(PERSON.path, [PERSON.box]).points[0]).max() < 0.6
+    assert gaps(found, model.annotate(PERSON.path, [PERSON.box + 0.5]).points[0]).max() < 0.3
 
 
 def test_the_8_bit_search_is_of_the_shipped_weights_and_agrees_with_them(model, finder):

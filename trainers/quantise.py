@@ -1,6 +1,6 @@
 """Make the 8-bit graphs that search for heads on a CPU: python -m trainers.quantise FOLDER...
 
-The folders' photos only set the ranges of the activations. Landmarks and angles are never computed in 8 bits.
+The folders' photos only set the ranges of the activations. Boxes, landmarks and angles are never computed in 8 bits.
 """
 
 import sys
@@ -12,9 +12,9 @@ from typing import cast
 import numpy as np
 import torch
 
-from zoo.geometry import crop, squares
+from zoo.geometry import crop
 from zoo.images import find_images, load_image
-from zoo.models.finder import CLOSE_UP, Finder, pyramid
+from zoo.models.finder import Finder, pyramid
 from zoo.registry import shipped
 from zoo.runtime.graphs import INPUT, trace
 from zoo.search import QUICK, quick_path
@@ -52,7 +52,6 @@ def main(folders: list[Path]) -> None:
     heads = [(photo, box) for photo in photos for box in finder.search(photo, 0)[0]]
     images = {
         "maps": [level for photo in photos for level, _ in pyramid(photo, finder.config.encoder.deepest_stride)],
-        "judge": [crop(photo, squares(box, CLOSE_UP), finder.config.crop_size) for photo, box in heads],
         "likeness": [crop(photo, box, finder.config.crop_size) for photo, box in heads],
     }
     for name, methods in QUICK.items():

@@ -19,7 +19,7 @@ from zoo.registry import DEFAULT_MODEL, SHIPPED, from_pretrained, shipped
 # Chosen for the shipped weights, on held-back training photos, scenery and photos of objects.
 POSSIBLE, SURE = 0.3, 0.88  # finder scores
 FINDER_SAY, CONFIRMED = 0.3, 0.72
-QUICK = {"finder": ("maps", "judge"), DEFAULT_MODEL: ("likeness",)}  # in 8 bits on a CPU, from trainers.quantise
+QUICK = {"finder": ("maps",), DEFAULT_MODEL: ("likeness",)}  # in 8 bits on a CPU, from trainers.quantise
 
 
 def find_heads(image: Image.Image, device: torch.device) -> tuple[np.ndarray, np.ndarray]:

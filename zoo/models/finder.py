@@ -18,7 +18,7 @@ from zoo.models.stored import ModelConfig
 
 SMALLEST, TYPICAL, LARGEST = 20, 48, 104  # head sizes that the network knows, in its input's pixels
 PYRAMID_STEP = 2.5
-CANDIDATE = 0.3  # the first-pass score that earns a closer look
+CANDIDATE = 0.2  # the first-pass score that earns a closer look
 CLOSE_UP = 1.7  # the closer look's field, in head widths
 MAX_CANDIDATES = 1000
 CHEAP_AREA = 150_000  # pixels; up to this, a small photo is searched a little finer than it must be
