@@ -61,12 +61,14 @@ def study(folder: Path, steps: int, noise: float, clusters: int) -> None:
         def starting_keypoints(self) -> Keypoints:
             self.truth = truth = torch.tensor(np.array([labels[name][LANDMARKS] for name in self.names])).float()
             counts = torch.randint(MOST // 2, MOST + 1, (len(truth), 1))
-            slots, shuffled = torch.arange(MOST), truth.take_along_dim(torch.rand(len(truth), 15, 1).argsort(1), 1)
+            slots = torch.arange(MOST)
+            shuffled = truth.take_along_dim(torch.rand(len(truth), 15, 1).argsort(1), 1)
             true = shuffled[:, slots % 15] + JITTER * (2 * torch.rand(len(truth), MOST, 2) - 1) / 2**0.5
             is_true = slots < ((1 - noise) * counts).round().clamp(max=15)
             points = true.where(is_true[..., None], 0.8 * (2 * torch.rand_like(true) - 1))
             maps = self.boxed.teacher.boxes_of(self.crops)
-            start, generic = Keypoints.at(points, maps).only(slots < counts), corners(self.crops, MOST, lambda _: maps)
+            start = Keypoints.at(points, maps).only(slots < counts)
+            generic = corners(self.crops, MOST, lambda _: maps)
             figures.update(corners_recall=recall(generic.points, truth), start_f=f_measure(start.points, truth))
             return start
 

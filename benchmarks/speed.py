@@ -80,10 +80,8 @@ def command(*arguments: object) -> tuple[float, float]:
     # Started by a small process, since a child's peak counts the memory of its parent at the fork.
     watch = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True)"
     watch += "; print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    start, zoo_annotate = (
-        time.perf_counter(),
-        [sys.executable, "-m", "zoo", "annotate", "--overwrite", *map(str, arguments)],
-    )
+    start = time.perf_counter()
+    zoo_annotate = [sys.executable, "-m", "zoo", "annotate", "--overwrite", *map(str, arguments)]
     peak = subprocess.run([sys.executable, "-c", watch, *zoo_annotate], check=True, capture_output=True).stdout
     return time.perf_counter() - start, int(peak) / 1024
 
@@ -118,10 +116,8 @@ def models(photos: Photos, folder: Path) -> None:
         work = partial(zoo.from_pretrained(name, device=CPU).annotate, SOURCE, SOURCE_BOX[None])
         print(f"{name}, box given: {milliseconds(work, 0.5):.1f} ms")
     points = np.random.default_rng(0).uniform(SOURCE_BOX[:2], SOURCE_BOX[2:], (1, 68, 2))
-    labelled, start = (
-        [(SOURCE, zoo.Faces(SOURCE_BOX[None], points, [f"p{index}" for index in range(68)]))] * 10,
-        time.perf_counter(),
-    )
+    labelled = [(SOURCE, zoo.Faces(SOURCE_BOX[None], points, [f"p{index}" for index in range(68)]))] * 10
+    start = time.perf_counter()
     zoo.from_pretrained(device=CPU).fit(labelled)
     print(f"fit, 10 faces of 68 points: {time.perf_counter() - start:.1f} s")
 
@@ -179,7 +175,8 @@ def trainers(photos: Photos, folder: Path) -> None:
             "sgll": {"epochs": 1, "views": 0},
             "selftrain": {"rounds": 1, "landmarks": 4, "spares": 0, "clusters": 8},
         }.get(name, {})
-        recipe, stamps = recipe_class.read(default, name, changes).on([("human", str(album))]), list[float]()
+        recipe = recipe_class.read(default, name, changes).on([("human", str(album))])
+        stamps = list[float]()
         timed = type(
             "Timed",
             (method,),

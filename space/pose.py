@@ -18,7 +18,8 @@ LEGEND = (
 def build() -> None:
     message = gr.Markdown(PROMPT, elem_id="pose-message")
     with gr.Row():
-        photo, drawn = photo_input("Photo", "pose-photo", webcam=True), photo_output("Head axes", "pose-drawn")
+        photo = photo_input("Photo", "pose-photo", webcam=True)
+        drawn = photo_output("Head axes", "pose-drawn")
     with gr.Row():
         with gr.Column():
             species = [(name.removeprefix("headpose-"), name) for name in model_names("headpose-")]

@@ -49,7 +49,8 @@ class Opened(NamedTuple):
 def build(demo: gr.Blocks) -> None:
     pair, message = gr.State(Pair()), gr.Markdown(PROMPT, elem_id="transfer-message")
     with gr.Row():
-        source, target = photo_input("Click here", "transfer-source"), photo_input("Matches", "transfer-target")
+        source = photo_input("Click here", "transfer-source")
+        target = photo_input("Matches", "transfer-target")
     with gr.Row():
         clear, swap = gr.Button("Clear points"), gr.Button("Swap photos")
     with gr.Row():

@@ -91,10 +91,8 @@ def test_pycocotools_reads_ours(records, tmp_path):
 def test_sleap_and_pandas_read_our_deeplabcut_project(records, tmp_path, several):
     names = ["left_ear", "right_ear", "chin"]
     write_records(records if several else records[1:], names, tmp_path / "dlc", "deeplabcut")
-    labels, config = (
-        tmp_path / "dlc/labeled-data/frames/CollectedData_zoo.csv",
-        yaml.safe_load((tmp_path / "dlc/config.yaml").read_text()),
-    )
+    labels = tmp_path / "dlc/labeled-data/frames/CollectedData_zoo.csv"
+    config = yaml.safe_load((tmp_path / "dlc/config.yaml").read_text())
     theirs = [instance.numpy() for frame in sleap_io.load_dlc(str(labels)) for instance in frame]
     assert any(np.allclose(sorted(points.tolist()), sorted(POINTS[1].tolist())) for points in theirs)
     assert len(theirs) == (3 if several else 1)

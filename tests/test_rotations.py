@@ -43,10 +43,8 @@ def test_nothing_jumps_as_the_head_turns_through_profile(side, tilt, nod):
 def test_planted_rotations_are_recovered_despite_noise_strays_and_hidden_points():
     torch.manual_seed(0)
     planted = to_matrices(np.random.default_rng(0).uniform([-95, -50, -180], [95, 50, 180], (200, 3)))
-    shape, truth = (
-        0.35 * torch.randn(40, 3),
-        Pose(torch.tensor(planted).float(), 0.7 + torch.rand(200), 0.2 * torch.randn(200, 2)),
-    )
+    shape = 0.35 * torch.randn(40, 3)
+    truth = Pose(torch.tensor(planted).float(), 0.7 + torch.rand(200), 0.2 * torch.randn(200, 2))
     points, draw = truth.place(shape)[..., :2] + 0.01 * torch.randn(200, 40, 2), torch.rand(200, 40)
     points[draw < 0.35] = 2 * torch.rand(int((draw < 0.35).sum()), 2) - 1
     found = Pose.fit(shape, points, (draw > 0.25).float())  # it is told of most, but not of every stray

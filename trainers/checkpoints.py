@@ -17,7 +17,9 @@ FORMAT_VERSION = 1
 class Run:
     def __init__(self, folder: Path, recipe: Recipe) -> None:
         """Refuses a folder that holds another run, or a model that is not this run's."""
-        self.record, self.checkpoints, self.model = folder / "run.json", folder / "checkpoints", folder / "model"
+        self.record = folder / "run.json"
+        self.checkpoints = folder / "checkpoints"
+        self.model = folder / "model"
         self.recipe = recipe
         if self.record.exists():
             stored = json.loads(self.record.read_bytes())

@@ -47,7 +47,7 @@ class Method(nn.Module):
         raise NotImplementedError
 
     def stepped(self) -> None:
-        """Called once the weights have changed."""
+        """Called once the weights have changed. Every process has the same weights, buffers and random seed."""
 
     def picture(self) -> Image.Image:
         """What the model makes of a few samples, for TensorBoard."""
@@ -95,7 +95,8 @@ def train(
     """Train, or resume, the run in `out`, and return the folder of its model."""
     state = PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU"))  # unlike Accelerator, it ignores the flag
     precision = "bf16" if fast_dtype(state.device) == torch.bfloat16 else "no"
-    stages = DistributedDataParallelKwargs(find_unused_parameters=True)  # a stage may train only some parts
+    # A stage may train only some parts. The buffers are shared below, in time for `stepped`.
+    stages = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
     accelerator = Accelerator(
         mixed_precision=precision, log_with="tensorboard", project_dir=out, kwargs_handlers=[stages]
     )
@@ -131,7 +132,9 @@ def train(
         accelerator.backward(total)
         optimizer.step()
         optimizer.zero_grad()
-        torch.manual_seed(recipe.seed + step)  # alike in every process
+        for buffer in method.buffers() if accelerator.num_processes > 1 else ():
+            torch.distributed.broadcast(buffer, 0)
+        torch.manual_seed(recipe.seed + step)
         method.stepped()
         done = step + 1
         if done % LOG_EVERY == 0:

@@ -45,10 +45,8 @@ class Pose(NamedTuple):
         # The nearest pair at right angles, either side of their bisector.
         between, across = F.normalize(first + second), F.normalize(first - second)
         first, second = (between + across) / 2**0.5, (between - across) / 2**0.5
-        rotation, scale = (
-            torch.stack([first, second, first.cross(second, dim=1)], 1),
-            camera.norm(dim=-1).mean(1) + 1e-6,
-        )
+        rotation = torch.stack([first, second, first.cross(second, dim=1)], 1)
+        scale = camera.norm(dim=-1).mean(1) + 1e-6
         return cls(rotation, scale, (end - scale[:, None, None] * start @ rotation[:, :2].mT)[:, 0])
 
     def refined(self, shape: Tensor, points: Tensor, weights: Tensor, give: float = 0) -> "Pose":

@@ -37,7 +37,9 @@ def dlib() -> Callable[[str], int]:
 
 
 if __name__ == "__main__":
-    annotate, photos, times = {"mediapipe": mediapipe, "dlib": dlib}[sys.argv[1]](), sys.argv[2:], list[float]()
+    annotate = {"mediapipe": mediapipe, "dlib": dlib}[sys.argv[1]]()
+    photos = sys.argv[2:]
+    times = list[float]()
     faces = statistics.mean(map(annotate, photos))
     while sum(times) < 1.5:
         start = time.perf_counter()

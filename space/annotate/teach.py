@@ -99,7 +99,8 @@ def build() -> None:
 
 
 def begin(files: list[str] | None, text: str) -> tuple[Any, ...]:
-    names, heads = tuple(filter(None, map(str.strip, text.split(",")))), list[tuple[str, tuple[float, ...]]]()
+    names = tuple(filter(None, map(str.strip, text.split(","))))
+    heads = list[tuple[str, tuple[float, ...]]]()
     with plain_errors(*files or ()):
         if not 0 < len(set(names)) == len(names) <= MAX_NAMES:
             raise InputError(f"Name 1 to {MAX_NAMES} points, each once, with commas between.")

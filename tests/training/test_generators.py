@@ -123,7 +123,8 @@ def test_exploration_reaches_a_planted_geometry():
 def test_the_semantic_matching_loss_is_least_at_the_true_correspondence():
     torch.manual_seed(0)
     source = F.normalize(torch.randn(1, 32, 8, 8)).requires_grad_()
-    target, shifts = source.detach().clone().requires_grad_(), [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1)]
+    target = source.detach().clone().requires_grad_()
+    shifts = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1)]
     losses = [semantic_matching_loss(source, target.roll(shift, (2, 3)), grid(8)[None]) for shift in shifts]
     assert shifts[torch.stack(losses).argmin()] == (0, 0)
     assert min(losses) < 0.01

@@ -56,7 +56,8 @@ def test_rendered_landmarks_stay_on_their_pixels(heads):
 
 
 def test_the_near_surface_hides_the_far_one():
-    crops, depths = torch.zeros(1, 144, 144, 3, dtype=torch.uint8), torch.zeros(1, 1, DEPTH_CELLS, DEPTH_CELLS)
+    crops = torch.zeros(1, 144, 144, 3, dtype=torch.uint8)
+    depths = torch.zeros(1, 1, DEPTH_CELLS, DEPTH_CELLS)
     crops[:, :, 60:84, 0], depths[..., 15:21] = 255, -1
     for yaw, column in ((30, 48), (-30, 96)):
         turn = torch.tensor(to_matrices(np.array([[yaw, 0, 0]]))).float()

@@ -100,7 +100,8 @@ def test_the_captured_attention_equals_the_value_computed_directly(diffusion, ve
         expected.append(attention(layer.to_q(cells), layer.to_k(tokens[None]), layer.heads))
     torch.testing.assert_close(captured[0].flatten(1).T, torch.stack(expected).mean(0))
     assert words == slice(1, 4)
-    rows, layer = backbone.self_attention(latents), [layer for name, layer in layers.items() if name.endswith("1")][3]
+    rows = backbone.self_attention(latents)
+    layer = [layer for name, layer in layers.items() if name.endswith("1")][3]
     torch.testing.assert_close(
         rows[0].flatten(1), attention(layer.to_q(inputs[layer]), layer.to_k(inputs[layer]), layer.heads)
     )

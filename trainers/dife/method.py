@@ -130,7 +130,8 @@ class DifeMethod(Method):
         count, weights = self.recipe.batch_size, self.recipe.losses
         twice = len(batch.views) - count
         first, second = embedding.split([count, twice])
-        vectors, shown = F.normalize(sample(embedding, batch.queries)[:count], dim=-1), in_view(batch.queries)
+        vectors = F.normalize(sample(embedding, batch.queries)[:count], dim=-1)
+        shown = in_view(batch.queries)
         predicted = self.to_teacher(sample(features, batch.queries))
         distance = 1 - F.cosine_similarity(predicted, batch.looks, dim=-1)
         across = [

@@ -71,7 +71,8 @@ def name_points(trained: Dife, examples: Examples, crops: Tensor, species: Tenso
     surest = scores.mean(1) >= scores.mean(1).quantile(0.1)  # most of the rest are misplaced
     head.mean_shape, head.shape_modes = ShapePrior.of_faces(points[surest], MODES, smoothness=0.3)
 
-    model.part_centres, model.outline = _clusters(cells, salience**4, model.config.parts), _plane(cells, on_head)
+    model.part_centres = _clusters(cells, salience**4, model.config.parts)
+    model.outline = _plane(cells, on_head)
     variances, axes = torch.linalg.eigh(cells[on_head].T.cov())
     model.palette = (axes / variances.clamp(min=1e-6).sqrt())[:, -3:].contiguous()
     return model

@@ -56,7 +56,10 @@ class Synthesis(nn.Module):
 
     def __init__(self, settings: SynthesisSettings, model: DifeConfig, seed: int, device: torch.device) -> None:
         super().__init__()
-        self.settings, self.size, self.channels, self.device = settings, model.crop_size, model.channels, device
+        self.settings = settings
+        self.size = model.crop_size
+        self.channels = model.channels
+        self.device = device
         self.domains = [Domain.load(Path(path), settings.layer, device) for path in settings.generators.values()]
         if len(sizes := {domain.generator.latent for domain in self.domains}) > 1:
             raise InputError(f"the generators must share one z, but their latents have {sorted(sizes)} numbers")

@@ -66,12 +66,10 @@ class HeadPoseMethod(Method):
         recipe, posed, mirrored = self.recipe, self.posed, rng.random() < 0.5
         count = round(recipe.rendered * recipe.batch_size)
         real = torch.from_numpy(rng.choice(len(self.frontal), recipe.batch_size - count, p=self.faces.odds))
-        crops, points, rotations, trust = (
-            self.faces.crops[real],
-            posed.placed[real, :, :2],
-            posed.rotations[real],
-            posed.fit[real],
-        )
+        crops = self.faces.crops[real]
+        points = posed.placed[real, :, :2]
+        rotations = posed.rotations[real]
+        trust = posed.fit[real]
         if count:
             chosen = torch.from_numpy(rng.choice(len(self.frontal), count, p=self.frontal))
             new = new_views(

@@ -22,9 +22,11 @@ def convert(name: str, source: Path, out: Path, labelled: bool = True) -> int:
     if out.is_file() or any(out.glob("*")):
         raise InputError(f"{out} exists; choose another folder")
     scheme, rng = LAYOUTS[name].scheme, np.random.default_rng(0)
-    records = (
+    records = [
         record._replace(faces=_heads(record.faces, scheme, rng)) for record in read(name, source) if record.faces
-    )
+    ]
+    if not any(record.faces for record in records):
+        raise InputError(f"{source}: no face was found; {name} takes {LAYOUTS[name].source}")
     with atomic(out) as draft:
         pictures = gather((record for record in records if record.faces), draft)
         rows = [
@@ -33,8 +35,6 @@ def convert(name: str, source: Path, out: Path, labelled: bool = True) -> int:
             for picture in pictures
             for index in range(len(picture.faces))
         ]
-        if not rows:
-            raise InputError(f"{source}: no face was found; {name} takes {LAYOUTS[name].source}")
         (draft / METADATA).write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
     return len(rows)
 

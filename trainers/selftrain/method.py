@@ -58,7 +58,9 @@ class SelfTrainMethod(Method):
 
     def __init__(self, recipe: SelfTrainRecipe, data: Path | None, device: torch.device) -> None:
         super().__init__()
-        self.recipe, self.device, columns = recipe, device, max(recipe.clusters, recipe.landmarks + recipe.spares)
+        self.recipe = recipe
+        self.device = device
+        columns = max(recipe.clusters, recipe.landmarks + recipe.spares)
         self.model = starting_network(recipe, recipe.model.model_copy(update={"mirror": (-1,) * columns})).to(device)
         self.detector = nn.Sequential(
             nn.Conv2d(self.model.config.encoder.up[-1], 32, 3, padding=1), nn.ReLU(), nn.Conv2d(32, 1, 1)
@@ -208,7 +210,8 @@ class SelfTrainMethod(Method):
         return points, scores
 
     def _enough(self, keypoints: Keypoints) -> Keypoints:
-        total, needed = int(keypoints.present.sum()), 4 * max(self.recipe.clusters, 2 * self.recipe.landmarks)
+        total = int(keypoints.present.sum())
+        needed = 4 * max(self.recipe.clusters, 2 * self.recipe.landmarks)
         if total < LEAST_KEYPOINTS * len(self.crops):
             raise InputError(
                 f"found {total / len(self.crops):.1f} keypoints on an average image, and {LEAST_KEYPOINTS} are needed. "

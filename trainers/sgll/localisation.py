@@ -73,7 +73,8 @@ def survivors(features: Tensor, found: Tensor, count: int, by_cycles: bool) -> L
     sided = found.take_along_dim(found[..., :1].argsort(2), 2)
     ranked, paired = cycles(features, torch.cat([found, sided], 1).flatten(1, 2)).unflatten(1, (2, -1, 2)).unbind(1)
     twins = (paired.mean((0, 2)) > ranked.mean((0, 2)))[:, None]
-    points, passed = sided.where(twins[..., None], found).flatten(1, 2), paired.where(twins, ranked).flatten(1)
+    points = sided.where(twins[..., None], found).flatten(1, 2)
+    passed = paired.where(twins, ranked).flatten(1)
     if not by_cycles:
         kept = torch.randperm(points.shape[1])[:count].tolist()
         return Landmarks(points[:, kept], torch.ones(len(points), count))

@@ -62,7 +62,8 @@ class SgllMethod(Method):
         self.recipe, self.device, config = recipe, device, recipe.model
         self.backbone = load_backbone(config.kind, config.backbone, device)
         self.faces = BoxedPhotos(recipe, data, device).crops(config.crop_size, LEAST_IMAGES)
-        self.origin, self.depths = named_faces(recipe.origin, self.faces), depth_maps(recipe, self.faces.crops, device)
+        self.origin = named_faces(recipe.origin, self.faces)
+        self.depths = depth_maps(recipe, self.faces.crops, device)
         count = len(self.faces.crops)
         self.warps = [
             Warp.none(count),
@@ -91,10 +92,8 @@ class SgllMethod(Method):
         chosen = torch.from_numpy(
             rng.choice(self.buckets[rng.choice(len(sizes), p=sizes / sizes.sum())], self.recipe.batch_size)
         )
-        real, new = (
-            chosen[chosen < len(self.real.points)],
-            chosen[chosen >= len(self.real.points)] - len(self.real.points),
-        )
+        real = chosen[chosen < len(self.real.points)]
+        new = chosen[chosen >= len(self.real.points)] - len(self.real.points)
         parts = zip(self.real, self.rendered, strict=True)
         return Views(*(torch.cat([first[real], second[new]]).to(self.device).float() for first, second in parts))
 
@@ -190,16 +189,12 @@ class SgllMethod(Method):
             torch.cat([warp.to_view(points) for warp in self.warps]),
             weights.repeat(len(self.warps), 1),
         )
-        self.rendered, self.samples, yaws = (
-            Views(*(part[:0] for part in self.real)),
-            self.faces.crops[:0],
-            np.zeros(len(self.real.points)),
-        )
+        self.rendered = Views(*(part[:0] for part in self.real))
+        self.samples = self.faces.crops[:0]
+        yaws = np.zeros(len(self.real.points))
         if epoch:
-            posed, rng = (
-                Posed.estimate(points, weights, None, self.origin, self.depths),
-                np.random.default_rng([recipe.seed, epoch]),
-            )
+            posed = Posed.estimate(points, weights, None, self.origin, self.depths)
+            rng = np.random.default_rng([recipe.seed, epoch])
             yaws, count = np.tile(posed.yaws, len(self.warps)), round(recipe.rendered * len(points))
             for chosen in (
                 torch.from_numpy(rng.choice(len(points), count, p=posed.frontal())).split(CHUNK) if count else ()
@@ -211,10 +206,8 @@ class SgllMethod(Method):
                 self.rendered = Views(
                     *map(torch.cat, zip(self.rendered, (latents, new.points, weights[chosen]), strict=True))
                 )
-                self.samples, yaws = (
-                    torch.cat([self.samples, new.crops])[:6],
-                    np.r_[yaws, to_angles(new.rotations.numpy())[:, 0]],
-                )
+                self.samples = torch.cat([self.samples, new.crops])[:6]
+                yaws = np.r_[yaws, to_angles(new.rotations.numpy())[:, 0]]
         self.buckets = np.array_split(yaws.argsort(kind="stable"), recipe.buckets if epoch else 1)
 
     def _locate(self, latents: Tensor) -> Landmarks:

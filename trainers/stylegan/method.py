@@ -95,7 +95,8 @@ class StyleGanMethod(Method):
     def forward(self, batch: Tensor) -> dict[str, Tensor]:
         z = torch.randn(len(batch), self.generator.latent, device=self.device)
         fakes = augment(self.generator(self.generator.map(z), fresh_noise=True).images)
-        shown, reals = fakes.detach().requires_grad_(), augment(batch).requires_grad_(self.step % PENALTY_EVERY == 0)
+        shown = fakes.detach().requires_grad_()
+        reals = augment(batch).requires_grad_(self.step % PENALTY_EVERY == 0)
         on_fakes, on_reals = self.discriminator(shown), self.discriminator(reals)
         fooling = F.softplus(-on_fakes).mean()
         (advice,) = torch.autograd.grad(fooling, shown, retain_graph=True)

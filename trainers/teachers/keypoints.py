@@ -68,11 +68,9 @@ class SuperPoint:
             points = CONTEXT * (2 * output.keypoints + 1 / size - 1)
             found.append((points, output.descriptors, output.scores * (points.abs().amax(-1) < 1)))
         points, descriptors, scores = (torch.cat(values, 1).cpu() for values in zip(*found, strict=True))
-        points, descriptors, scores = (
-            F.pad(points, (0, 0, 0, 1)),
-            F.pad(descriptors, (0, 0, 0, 1)),
-            F.pad(scores, (0, 1)),
-        )
+        points = F.pad(points, (0, 0, 0, 1))
+        descriptors = F.pad(descriptors, (0, 0, 0, 1))
+        scores = F.pad(scores, (0, 1))
         rows, chosen = torch.arange(len(crops))[:, None], []
         for _ in range(count):
             score, best = scores.max(1, keepdim=True)

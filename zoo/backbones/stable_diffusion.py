@@ -29,7 +29,8 @@ class StableDiffusion:
             device
         )
         self.device, self.unet = device, self.pipeline.unet.requires_grad_(False)
-        self.token_width, self.latent_width = self.unet.config.cross_attention_dim, self.unet.config.in_channels
+        self.token_width = self.unet.config.cross_attention_dim
+        self.latent_width = self.unet.config.in_channels
         self.blocks = [block for block in self.unet.up_blocks.modules() if hasattr(block, "attn2")][:LAYERS]
         for block in self.blocks:
             block.attn1.set_processor(Recorder())

@@ -18,7 +18,8 @@ def score_quality(model: Model, rows: list[Row]) -> dict[str, float]:
     for row, faces in zip(rows, annotated(model, rows), strict=True):
         labels = row.faces() if row.points and faces.names == row.faces().names else None
         names = faces.names if labels else scored_names(row, faces.names)
-        columns, truth = [faces.names.index(name) for name in names], labels.points[0] if labels else row.named(names)
+        columns = [faces.names.index(name) for name in names]
+        truth = labels.points[0] if labels else row.named(names)
         errors.append(np.linalg.norm(box_pixels(faces.points[0, columns], row) - box_pixels(truth, row), axis=1))
         scores.append(faces.scores[0, columns])
     error, score = np.concatenate(errors), np.concatenate(scores)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import ExifTags, Image
 
+from zoo.errors import InputError
 from zoo.faces import Faces
 from zoo.records import Record, with_images
 
@@ -45,6 +46,8 @@ def gather(records: Iterable[Record], folder: Path) -> list[Picture]:
         else:
             image.save(folder / (name := f"{stem}.jpg"), quality=95)
         pictures.append(Picture(name, image.size, record.faces))
+    if not pictures:
+        raise InputError("there is no picture to export: no photo could be read, and no frame has a face")
     return sorted(pictures, key=lambda picture: picture.name)
 
 

@@ -91,7 +91,8 @@ def read(path: Path) -> Iterator[Record]:
             by_image[annotation.image_id].append(annotation)
     if unknown := by_image.keys() - {image.id for image in coco.images}:
         raise InputError(f"{path}: an annotation is of image {unknown.pop()!r}, which is not among the images")
-    names, root = list(dict.fromkeys(name for scheme in schemes.values() for name in scheme)), path.parent.parent
+    names = list(dict.fromkeys(name for scheme in schemes.values() for name in scheme))
+    root = path.parent.parent
     folders = (
         path.parent,
         path.with_suffix(".images"),

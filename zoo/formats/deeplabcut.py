@@ -38,7 +38,8 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path, home: Path)
     individuals = [
         f"individual{number + 1}" for number in range(max(1, *(len(picture.faces) for picture in pictures), 1))
     ]
-    several, values = len(individuals) > 1, np.full((len(pictures), len(individuals), len(names), 2), np.nan)
+    several = len(individuals) > 1
+    values = np.full((len(pictures), len(individuals), len(names), 2), np.nan)
     for row, picture in zip(values, pictures, strict=True):
         row[: len(picture.faces)] = np.where(picture.inside()[..., None], picture.faces.points.round(2), np.nan)
     columns = pd.MultiIndex.from_product([[SCORER], individuals, names, ["x", "y"]], names=LEVELS)

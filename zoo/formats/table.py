@@ -79,10 +79,8 @@ def _parse(row: list[str], header: list[str], measures: list[str]) -> tuple[tupl
     if any(row[len(header) :]):
         raise InputError("has more cells than the first line")
     cells = dict(zip(header, row, strict=False))
-    values, frame = (
-        [number(cells.get(column, ""), column) for column in measures],
-        number(cells.get("frame", ""), "frame"),
-    )
+    values = [number(cells.get(column, ""), column) for column in measures]
+    frame = number(cells.get("frame", ""), "frame")
     if any(cells.get(column) for column in (*BOX, *measures[10:])):
         as_boxes([values[:4]])
     status = cells.get("status", "")

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import ModuleType
 
 from zoo.errors import InputError
@@ -37,26 +38,24 @@ def write_records(
 ) -> None:
     """`out` is a file or a new folder. It appears last, and whole. `home` is where it will be used, if not there."""
     if form == "csv":
-        return table.write(records, names, out)
-    if not names:
+        table.write(records, names, out)
+    elif not names:
         raise InputError(f"{form} holds points, and these results have none; use csv")
-    module, single = BUNDLES[form], out.suffix.lower() in BY_SUFFIX
-    with atomic(out) as draft:
-        labels, images = (
-            (draft / out.name, draft / out.with_suffix(".images").name)
-            if single
-            else (draft / module.LABELS, draft / module.IMAGES)
-        )
-        pictures = gather(records, images)
-        if not pictures:
-            raise InputError(f"{out}: there is no picture to export")
-        labels.parent.mkdir(exist_ok=True)
-        module.write(pictures, names, labels, *[home or out.resolve()] * (module is deeplabcut))
-        if single:
-            for extra in outputs(out)[1:]:
-                shutil.rmtree(extra, ignore_errors=True)
-                (draft / extra.name).replace(extra)
-            content = labels.read_bytes()
-            shutil.rmtree(draft)
-            draft.write_bytes(content)
-    return None
+    elif out.suffix.lower() in BY_SUFFIX:
+        _write_file(records, names, out, BUNDLES[form])
+    else:
+        with atomic(out) as draft:
+            pictures, labels = gather(records, draft / BUNDLES[form].IMAGES), draft / BUNDLES[form].LABELS
+            labels.parent.mkdir(exist_ok=True)
+            options = {"home": home or out.resolve()} if form == "deeplabcut" else {}
+            BUNDLES[form].write(pictures, names, labels, **options)
+
+
+def _write_file(records: Iterable[Record], names: Sequence[str], out: Path, module: ModuleType) -> None:
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".", dir=out.parent) as scratch:
+        draft = Path(scratch) / out.name
+        module.write(gather(records, draft.with_suffix(".images")), names, draft)
+        for made, target in reversed(list(zip(outputs(draft), outputs(out), strict=True))):
+            shutil.rmtree(target, ignore_errors=True)  # from a run that was killed just here
+            made.replace(target)

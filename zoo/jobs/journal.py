@@ -69,7 +69,8 @@ def write_journal(table: Path, progress: Progress, records: Iterator[Record], na
             text.truncate(text.seek(0))
             stream.write(rows)
             stream.flush()
-            progress.size, progress.checksum = progress.size + len(rows), zlib.crc32(rows, progress.checksum)
+            progress.size = progress.size + len(rows)
+            progress.checksum = zlib.crc32(rows, progress.checksum)
 
         stream.truncate(progress.size)
         append()

@@ -32,6 +32,7 @@ def _candidates(records: Iterable[Record]) -> Iterator[tuple[float, int, int, Re
         worst: dict[object, tuple[float, int, int, Record]] = {}
         for order, record in scene:
             for row, score in enumerate(sureness(record.faces).tolist()):
-                key, candidate = record.tracks[row] if record.tracks else (order, row), (score, order, row, record)
+                key = record.tracks[row] if record.tracks else (order, row)
+                candidate = (score, order, row, record)
                 worst[key] = min(worst.get(key, candidate), candidate, key=lambda item: item[:3])
         yield from worst.values()

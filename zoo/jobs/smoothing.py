@@ -32,11 +32,9 @@ def _next(before: deque[Record], waiting: deque[Record], seconds: float) -> Reco
     while record.time - (before[0].time or 0) > REACH * seconds:
         before.popleft()
     faces = record.faces
-    boxes, points, angles = (
-        faces.boxes.copy(),
-        faces.points.copy(),
-        None if faces.angles is None else faces.angles.copy(),
-    )
+    boxes = faces.boxes.copy()
+    points = faces.points.copy()
+    angles = None if faces.angles is None else faces.angles.copy()
     for row, track in enumerate(record.tracks):
         near = [
             (other, (other.tracks or ()).index(track)) for other in (*before, *waiting) if track in (other.tracks or ())

@@ -13,7 +13,8 @@ MAX_CELLS = 16  # along each side; a larger latent is cut into patches
 class Attend(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.norm, self.attention = nn.LayerNorm(width), nn.MultiheadAttention(width, HEADS, batch_first=True)
+        self.norm = nn.LayerNorm(width)
+        self.attention = nn.MultiheadAttention(width, HEADS, batch_first=True)
 
     def forward(self, tokens: Tensor, image: Tensor | None = None) -> Tensor:
         queries = self.norm(tokens)
@@ -39,7 +40,8 @@ class Adapter(nn.Module):
         """The latents are `cells` wide."""
         super().__init__()
         self.patch = max(1, cells // MAX_CELLS)
-        self.narrow, self.see = nn.Linear(token_width, width), nn.Linear(latent_width * self.patch**2, width)
+        self.narrow = nn.Linear(token_width, width)
+        self.see = nn.Linear(latent_width * self.patch**2, width)
         self.place, self.norm = nn.Linear(2, width), nn.LayerNorm(width)
         self.blocks = nn.ModuleList(Block(width) for _ in range(BLOCKS))
         self.widen = nn.Linear(width, token_width, bias=False)

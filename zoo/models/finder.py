@@ -91,7 +91,8 @@ class Finder(Model):
         for level, size in pyramid(image, self.config.encoder.deepest_stride):
             score, offset, side = (values[0] for values in self.run("maps", [level]))
             y, x = np.nonzero(score > CANDIDATE)
-            centre, zoom = (np.c_[x, y] + 0.5) * stride + offset[:, y, x].T - MARGIN, np.divide(image.size, size)
+            centre = (np.c_[x, y] + 0.5) * stride + offset[:, y, x].T - MARGIN
+            zoom = np.divide(image.size, size)
             boxes.append(boxes_at(centre * zoom - 0.5, side[y, x] * zoom.mean()))
             scores.append(score[y, x])
         return np.concatenate(boxes), np.concatenate(scores)
