@@ -19,6 +19,7 @@ from zoo.models.stored import ModelConfig
 SMALLEST, TYPICAL, LARGEST = 20, 48, 104  # head sizes that the network knows, in its input's pixels
 PYRAMID_STEP = 2.5
 CANDIDATE = 0.2  # the first-pass score that earns a closer look
+OBVIOUS = 0.9
 CLOSE_UP = 1.7  # the closer look's field, in head widths
 MAX_CANDIDATES = 1000
 CHEAP_AREA = 150_000  # pixels; up to this, a small photo is searched a little finer than it must be
@@ -77,7 +78,9 @@ class Finder(Model):
         """Boxes (N, 4) that score at least `threshold`, largest first, and their scores (N,)."""
         boxes, scores = _distinct(*self._sweep(image))
         if len(boxes):
-            boxes, scores = self._look_closer(image, boxes)
+            # An eye or an ear of an obvious head is not worth a look.
+            within = intersections(boxes, boxes) > 0.9 * areas(boxes)[:, None]
+            boxes, scores = self._look_closer(image, boxes[~np.tril(within & (scores > OBVIOUS), -1).any(1)])
         inside = intersections(boxes, np.array([[0, 0, *image.size]]))[:, 0] > 0
         # A box that shrank far below the sizes searched has slid onto a detail of something else.
         sure = (scores >= threshold) & inside & (sides(boxes) > smallest_head(*image.size) / 2)
