@@ -19,7 +19,7 @@ import zoo
 from tests.photos import CAT, PERSON, gaps
 from zoo.cli import main
 from zoo.formats.reading import read_records
-from zoo.jobs.review import most_doubtful
+from zoo.jobs.review import clear_sample, most_doubtful
 from zoo.jobs.smoothing import smoothed
 from zoo.jobs.stream import annotate_files
 from zoo.jobs.tracks import Tracker
@@ -213,3 +213,12 @@ def test_the_doubtful_faces_are_the_worst_and_not_one_moments_frames():
         ("a.jpg", None, [[0.4]]),
         ("v.mp4", 7, [[0.1]]),
     ]
+
+
+def test_a_sample_is_spread_out_and_passes_over_small_and_unsure_heads():
+    faces = zoo.Faces(
+        [[0, 0, 200, 200], [0, 0, 20, 20], [0, 0, 99, 99]], np.ones((3, 1, 2)), ["a"], box_scores=[0.4, 0.9, 0.9]
+    )
+    chosen = clear_sample([Record(str(index), faces) for index in range(100)], 10)
+    assert [record.faces.boxes.tolist() for record in chosen] == [[[0, 0, 99, 99]]] * 10
+    assert np.ptp([int(record.file) for record in chosen]) > 50

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import pickle
 import re
 import shutil
 import zipfile
@@ -17,6 +18,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import zoo
+from space import inference
 from space.annotate import teach
 from space.ui import build, launch
 from tests.photos import CAT, PERSON, gaps
@@ -31,6 +33,7 @@ expect.set_options(timeout=30_000)
 @pytest.fixture(scope="module")
 def address():
     demo = build()
+    assert demo.delete_cache == (3600, 12 * 3600)
     yield launch(demo, prevent_thread_lock=True, quiet=True)
     demo.close()
 
@@ -211,6 +214,18 @@ def test_nothing_is_wider_than_a_phone(page, tab):
     page.wait_for_function("document.documentElement.scrollWidth <= 390")
     frames = [block.bounding_box() for block in page.locator(".block:visible").all()]
     assert max(frame["x"] + frame["width"] for frame in frames) <= 390
+
+
+def test_what_crosses_to_a_zerogpu_process_pickles():
+    calls = {
+        inference.annotate: ("headpose-cat", CAT.image),
+        inference.annotate_all: ("dife-all", None, [str(CAT.path)]),
+        inference.find: (CAT.image,),
+        inference.transfer: ("dife-all", PERSON.image, PERSON.points, CAT.image),
+        inference.face_maps: ("dife-all", [(CAT.image, CAT.box)], CAT.points),
+    }
+    for work, arguments in calls.items():
+        assert len(pickle.loads(pickle.dumps(work(*pickle.loads(pickle.dumps(arguments)))))) > 0
 
 
 class TestApi:

@@ -1,4 +1,4 @@
-"""`zoo convert`: labels from one format to another, all of them or the most doubtful faces."""
+"""`zoo convert`: labels from one format to another, all of them or a few faces to check."""
 
 import argparse
 import sys
@@ -10,7 +10,7 @@ from zoo.cli.options import add_format
 from zoo.errors import InputError
 from zoo.formats.reading import read_records
 from zoo.formats.writing import choose_format, outputs, write_records
-from zoo.jobs.review import most_doubtful
+from zoo.jobs.review import clear_sample, most_doubtful
 from zoo.records import Record
 
 
@@ -18,7 +18,9 @@ def define(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("labels", type=Path, help="a file or a folder, in any of the formats")
     parser.add_argument("--out", type=Path, required=True, help="a new file or folder")
     add_format(parser)
-    parser.add_argument("--doubtful", type=int, metavar="N", help="only the N faces with the lowest scores")
+    some = parser.add_mutually_exclusive_group()
+    some.add_argument("--sample", type=int, metavar="N", help="only N clear faces, at random, to label first")
+    some.add_argument("--doubtful", type=int, metavar="N", help="only the N faces with the lowest scores")
     parser.set_defaults(run=run)
 
 
@@ -26,11 +28,12 @@ def run(args: argparse.Namespace) -> None:
     form = choose_format(args.out, args.format)
     if taken := [path for path in outputs(args.out) if path.is_file() or any(path.glob("*"))]:
         raise InputError(f"{taken[0]} exists; choose another --out")
-    if args.doubtful is not None and args.doubtful < 1:
-        raise InputError(f"--doubtful takes a number of faces, at least 1; got {args.doubtful}")
     records: Iterable[Record] = read_records(args.labels)
-    if args.doubtful:
-        records = most_doubtful(records, args.doubtful)
+    for count, choose in ((args.sample, clear_sample), (args.doubtful, most_doubtful)):
+        if count is not None:
+            if count < 1:
+                raise InputError(f"the number of faces must be at least 1, got {count}")
+            records = choose(records, count)
     first = next(records := iter(records), None)
     if first is None:
         raise InputError(f"{args.labels}: holds no labels")

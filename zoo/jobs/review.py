@@ -2,15 +2,20 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 import numpy as np
 
 from zoo.faces import Faces
+from zoo.geometry import sides
 from zoo.records import Record
 
-SCENE = 2.0  # seconds; of one track's frames within so long, only the worst is offered
+SCENE = 2.0  # seconds; of one track's frames within so long, only one is offered
+CLEAR, LARGE = 0.8, 64  # a box's score, and its side in pixels
+
+Rank = Callable[[Faces], np.ndarray]
+Candidate = tuple[float, int, int, Record]  # its rank, its record's place, its row there, and the record
 
 
 def sureness(faces: Faces) -> np.ndarray:
@@ -19,19 +24,31 @@ def sureness(faces: Faces) -> np.ndarray:
 
 
 def most_doubtful(records: Iterable[Record], count: int) -> list[Record]:
-    """The `count` least sure faces, in their records and in the order that they came."""
+    """The `count` least sure faces, to correct."""
+    return _first(_candidates(records, sureness), count)
+
+
+def clear_sample(records: Iterable[Record], count: int) -> list[Record]:
+    """`count` faces at random, to label first. Small and unsure heads, which teach little, come last."""
+    rng = np.random.default_rng(0)
+    candidates = _candidates(records, lambda faces: 1.0 * (faces.box_scores < CLEAR) + (sides(faces.boxes) < LARGE))
+    return _first(((flaws + rng.random(), order, row, record) for flaws, order, row, record in candidates), count)
+
+
+def _first(candidates: Iterable[Candidate], count: int) -> list[Record]:
+    """The `count` faces that rank lowest, in their records and in the order that they came."""
     rows, kept = defaultdict(list), {}
-    for _, order, row, record in heapq.nsmallest(count, _candidates(records)):
+    for _, order, row, record in heapq.nsmallest(count, candidates):
         rows[order].append(row)
         kept[order] = record
     return [kept[order].only(sorted(rows[order])) for order in sorted(kept)]
 
 
-def _candidates(records: Iterable[Record]) -> Iterator[tuple[float, int, int, Record]]:
+def _candidates(records: Iterable[Record], rank: Rank) -> Iterator[Candidate]:
     for _, scene in groupby(enumerate(records), key=lambda item: (item[1].file, (item[1].time or 0) // SCENE)):
-        worst: dict[object, tuple[float, int, int, Record]] = {}
+        worst: dict[object, Candidate] = {}
         for order, record in scene:
-            for row, score in enumerate(sureness(record.faces).tolist()):
+            for row, score in enumerate(rank(record.faces).tolist()):
                 key = record.tracks[row] if record.tracks else (order, row)
                 candidate = (score, order, row, record)
                 worst[key] = min(worst.get(key, candidate), candidate, key=lambda item: item[:3])
