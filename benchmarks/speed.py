@@ -86,6 +86,14 @@ def command(*arguments: object) -> tuple[float, float]:
     return time.perf_counter() - start, int(peak) / 1024
 
 
+def album(paths: list[Path], count: int, folder: Path) -> Path:
+    """A new folder of `count` links to `paths`."""
+    links = Path(tempfile.mkdtemp(dir=folder))
+    for index in range(count):
+        os.link(paths[index % len(paths)], links / f"{index}.jpg")
+    return links
+
+
 def transfer(photos: Photos, folder: Path) -> None:
     pair = (SOURCE, POINTS, TARGET, SOURCE_BOX, TARGET_BOX)
     ours = milliseconds(partial(zoo.from_pretrained(device=CPU).transfer, *pair)) / 2
@@ -125,12 +133,9 @@ def models(photos: Photos, folder: Path) -> None:
 def cli(photos: Photos, folder: Path) -> None:
     paths, out = photos["1024×768"], ("--out", folder / "out.csv")
     for count in (1, 10, 1000, 10_000):
-        (album := folder / f"album-{count}").mkdir()
-        for index in range(count):
-            os.link(paths[index % len(paths)], album / f"{index}.jpg")
         print(
             "zoo annotate, {:,} photos of 1024×768, from a cold start: {:.1f} s, {:.0f} MB".format(
-                count, *command(album, *out)
+                count, *command(album(paths, count, folder), *out)
             )
         )
     scene = load_image(paths[0])
@@ -140,6 +145,21 @@ def cli(photos: Photos, folder: Path) -> None:
         print(
             "zoo annotate, {:,} frames of 854×480: {:.1f} s, {:.0f} MB".format(
                 count, *command(folder / "film.mp4", *out)
+            )
+        )
+
+
+def memory(photos: Photos, folder: Path) -> None:
+    """Long jobs on small pictures, to show any growth. This part takes ten minutes, so it runs only when named."""
+    paths, out = photos["256×192"], ("--out", folder / "out.csv")
+    for count in (2000, 20_000):
+        print("{:,} thumbnails: {:.0f} s, {:.0f} MB".format(count, *command(album(paths, count, folder), *out)))
+    scene = load_image(paths[0])
+    for minutes in (6, 60):
+        write_video(folder / "film.mp4", ((index / 25, scene.rotate(index % 20)) for index in range(minutes * 1500)))
+        print(
+            "{} minutes of 256×192 at 25 frames a second: {:.0f} s, {:.0f} MB".format(
+                minutes, *command(folder / "film.mp4", *out)
             )
         )
 
@@ -167,15 +187,13 @@ def trainers(photos: Photos, folder: Path) -> None:
     from trainers.catalogue import TRAINERS
     from trainers.loop import train
 
-    (album := folder / "heads").mkdir()
-    for index in range(24):
-        load_image(photos["256×192"][index % len(photos["256×192"])]).save(album / f"{index}.jpg")
+    heads = album(photos["256×192"], 24, folder)
     for name, (method, recipe_class, default) in TRAINERS.items():
         changes = {"steps": 30} | {
             "sgll": {"epochs": 1, "views": 0},
             "selftrain": {"rounds": 1, "landmarks": 4, "spares": 0, "clusters": 8},
         }.get(name, {})
-        recipe = recipe_class.read(default, name, changes).on([("human", str(album))])
+        recipe = recipe_class.read(default, name, changes).on([("human", str(heads))])
         stamps = list[float]()
         timed = type(
             "Timed",
@@ -192,9 +210,9 @@ def trainers(photos: Photos, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (transfer, annotate, models, cli, space, trainers)}
+    parts = {part.__name__: part for part in (transfer, annotate, models, cli, space, trainers, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts)[:-1])
     parser.add_argument("--people", type=Path, help="a folder of photos of one person each (default: the example)")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -54,6 +54,7 @@ def test_every_format_reads_back_with_its_upright_pictures(records, tmp_path, fo
     found = list(read_records(tmp_path / name))
     assert points_of(tmp_path / name) == pytest.approx(POINTS[[0, 1, 1]], abs=0.01, nan_ok=True)
     assert [(record.faces.names, load_image(record.file).size) for record in found] == [(NAMES, (64, 40))] * 2
+    assert form == "csv" or [Path(record.file).name for record in found] == ["a-ö 1.jpg", "b-ö 1.jpg"]
     assert form == "csv" or all(Image.open(record.file).size == (64, 40) for record in found)
 
 

@@ -22,7 +22,7 @@ MAPPING_RATE = 0.01  # the mapping network learns this much slower
 TAPS = (1.0, 3.0, 3.0, 1.0)
 
 
-class Synthesis(NamedTuple):
+class Drawn(NamedTuple):
     images: Tensor  # (N, 3, S, S), from -1 to 1
     features: Tensor  # (N, C, S, S), the output of the last block that ran
 
@@ -115,7 +115,7 @@ class Generator(nn.Module):
             w = GAIN * F.leaky_relu(layer(w), SLOPE)
         return w.float()
 
-    def forward(self, w: Tensor, up_to: int | None = None, fresh_noise: bool = False) -> Synthesis:
+    def forward(self, w: Tensor, up_to: int | None = None, fresh_noise: bool = False) -> Drawn:
         """Run the blocks as far as the one `up_to` pixels wide; by default all of them."""
         noises = [
             torch.randn(len(w), *n.shape[1:], device=w.device) if fresh_noise else n for n in self.noises.buffers()
@@ -128,7 +128,7 @@ class Generator(nn.Module):
             for index in (2 * block, 2 * block + 1):
                 maps = self.convs[index](maps, w, noises[index + 1])
             images = F.conv_transpose2d(images, _smoothing(images), stride=2, padding=1, groups=3) + to_rgb(maps, w)
-        return Synthesis(images.float(), maps)
+        return Drawn(images.float(), maps)
 
     def channels(self, size: int) -> int:
         """Of the block that is `size` pixels wide."""

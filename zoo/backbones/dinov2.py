@@ -23,7 +23,11 @@ class Dinov2:
         from transformers import AutoModel
 
         dtype = dtype or fast_dtype(device)
-        self.network = AutoModel.from_pretrained(name, use_safetensors=True, dtype=dtype).to(device).eval()
+        self.network = (
+            AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False, dtype=dtype)
+            .to(device)
+            .eval()
+        )
 
     @torch.no_grad()
     def __call__(self, images: Tensor) -> Tensor:

@@ -1,9 +1,11 @@
 """The pictures that travel with exported labels, and the way back from a label to its picture."""
 
+import os
 import re
 import shutil
-from collections.abc import Iterable
-from pathlib import Path, PurePath
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -31,24 +33,39 @@ class Picture(NamedTuple):
 def gather(records: Iterable[Record], folder: Path) -> list[Picture]:
     """Put each record's picture into `folder`, upright and as a JPEG or PNG, under a name whose stem no other has."""
     folder.mkdir(parents=True, exist_ok=True)
-    pictures, taken = [], set[str]()
+    drafts, sources = [], []
     wanted = (record for record in records if not record.error and (record.faces or record.frame is None))
-    for record, image in with_images(wanted):
-        source, copies = PurePath(record.file), 1
-        stem = first = re.sub(r'[\x00-\x1f\ud800-\udfff\\:*?"<>|]', "_", source.stem) + (
-            "" if record.frame is None else f"-{record.frame:06d}"
-        )
+    for number, (record, image) in enumerate(with_images(wanted)):
+        if record.frame is None and _is_plain(record.file):
+            draft = Path(shutil.copyfile(record.file, folder / f".{number}{Path(record.file).suffix.lower()}"))
+        else:
+            image.save(draft := folder / f".{number}.jpg", quality=95)
+        drafts.append(Picture(draft.name, image.size, record.faces))
+        sources.append((Path(record.file).absolute(), record.frame))
+    if not drafts:
+        raise InputError("there is no picture to export: no photo could be read, and no frame has a face")
+    pictures = []
+    for picture, stem in zip(drafts, _stems(sources), strict=True):
+        final = (folder / picture.name).rename(folder / (stem + Path(picture.name).suffix))
+        pictures.append(picture._replace(name=final.name))
+    return sorted(pictures, key=lambda picture: picture.name)
+
+
+def _stems(sources: list[tuple[Path, int | None]]) -> Iterator[str]:
+    """For each file and frame. Files of one name keep the folders that tell them apart, as in day2-cow."""
+    namesakes, taken = defaultdict(set), set[str]()
+    for file, _ in sources:
+        namesakes[file.stem.casefold()].add(file.parent)
+    roots = {name: os.path.commonpath(folders) for name, folders in namesakes.items()}
+    for file, frame in sources:
+        parts = [*file.parent.relative_to(roots[file.stem.casefold()]).parts, file.stem]
+        plain = re.sub(r'^\.|[\x00-\x1f\ud800-\udfff\\:*?"<>|]', "_", "-".join(parts))
+        stem = first = plain if frame is None else f"{plain}-{frame:06d}"
+        copies = 1
         while stem.casefold() in taken:
             stem = f"{first}-{(copies := copies + 1)}"
         taken.add(stem.casefold())
-        if record.frame is None and _is_plain(record.file):
-            name = Path(shutil.copyfile(source, folder / (stem + source.suffix.lower()))).name
-        else:
-            image.save(folder / (name := f"{stem}.jpg"), quality=95)
-        pictures.append(Picture(name, image.size, record.faces))
-    if not pictures:
-        raise InputError("there is no picture to export: no photo could be read, and no frame has a face")
-    return sorted(pictures, key=lambda picture: picture.name)
+        yield stem
 
 
 def beside(name: str, *folders: Path) -> str:
