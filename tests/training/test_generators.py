@@ -99,8 +99,8 @@ def test_a_checkpoint_that_holds_code_is_refused_unrun(tmp_path):
 
 
 def test_the_generator_learns_a_face_and_its_child_keeps_the_mapping(labelled, tmp_path):
-    settings = {"batch_size": 8, "learning_rate": 0.02, "widths": (32, 32, 16), "latent": 16}
-    recipe = StyleGanRecipe(sources=SOURCES[:1], steps=400, **settings)
+    settings = {"batch_size": 8, "learning_rate": 0.012, "widths": (32, 32, 16), "latent": 16}
+    recipe = StyleGanRecipe(sources=SOURCES[:1], steps=900, **settings)
     parent = Generator.load(folder := train(StyleGanMethod, recipe, labelled, tmp_path / "parent"))
     real = StyleGanMethod(recipe, labelled, CPU).crops.float().mean(0).mean(-1)
     made = parent(parent.map(torch.randn(64, 16))).images.detach().mean((0, 1))

@@ -89,7 +89,7 @@ def _card(base: Dife, faces: int) -> str:
         f"## Fitted points\n\nThe whole network was fine-tuned, with `fit`, on {faces:,} labelled faces. "
         "The sections below describe the model that it started from.\n\n"
     )
-    card = re.sub(r"^model-index:\n([ -].*\n)*|^## Results\n(.*\n?)*", "", base.card or "", flags=re.MULTILINE)
+    card = re.sub(r"^model-index:\n(-? .*\n)*|^## Results\n(.*\n?)*", "", base.card or "", flags=re.MULTILINE)
     before, heading, after = re.sub(r'from_pretrained\(".*"', 'from_pretrained("FOLDER_OR_HUB_ID"', card).partition(
         "## "
     )
