@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 import zoo
 from tests.photos import CAT, PERSON
 from zoo.drawing import AXES
+from zoo.geometry import squares
 from zoo.rigid import Pose
 from zoo.rotations import degrees_apart, to_angles, to_matrices
 
@@ -64,6 +65,14 @@ def test_the_shipped_models_follow_a_turned_or_mirrored_photo(photo, name):
         ImageOps.mirror(image), [[image.width - 1 - box[2], box[1], image.width - 1 - box[0], box[3]]]
     )
     assert mirrored.angles[0] * [-1, 1, -1] == pytest.approx(turned.angles[0], abs=1)
+
+
+@pytest.mark.parametrize(("photo", "name"), [(PERSON, "headpose-human"), (CAT, "headpose-cat")])
+def test_the_pose_hardly_depends_on_the_box(photo, name):
+    rng = np.random.default_rng(0)
+    boxes = squares(photo.box + photo.side * np.tile(rng.uniform(-0.08, 0.08, (12, 2)), 2), rng.uniform(0.9, 1.1, 12))
+    found = zoo.from_pretrained(name).annotate(photo.path, boxes).rotations
+    assert degrees_apart(found, found[0]).max() < 6
 
 
 def test_any_models_points_share_a_result_with_the_angles(model, blank):

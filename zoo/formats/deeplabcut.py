@@ -35,9 +35,8 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path, home: Path)
     """A multi-animal project if any picture has several faces. `home` is where the project will lie."""
     import pandas as pd
 
-    individuals = [
-        f"individual{number + 1}" for number in range(max(1, *(len(picture.faces) for picture in pictures), 1))
-    ]
+    most = max(len(picture.faces) for picture in pictures)
+    individuals = [f"individual{number + 1}" for number in range(most or 1)]
     several = len(individuals) > 1
     values = np.full((len(pictures), len(individuals), len(names), 2), np.nan)
     for row, picture in zip(values, pictures, strict=True):
