@@ -19,6 +19,7 @@ from zoo.formats.imagefolder import Labels
 from zoo.search import find_heads
 
 TEMPLATE_FACES = 60  # from each source with boxes
+LEAST_CROPS = 20  # for clusters or a 3D shape to mean anything
 
 
 class Crops(NamedTuple):
@@ -45,8 +46,8 @@ class BoxedPhotos:
                 'metadata.jsonl, or set unboxed = "whole" for this source if its images are cropped to the head'
             )
 
-    def crops(self, crop_size: int, least: int) -> Crops:
-        """Every source's heads, of which there must be `least`."""
+    def crops(self, crop_size: int) -> Crops:
+        """Every source's heads."""
         crops, odds, names, boxes = list[np.ndarray](), list[float](), list[str](), list[np.ndarray]()
         for source in self.recipe.sources:
             for photo in self(source):
@@ -54,8 +55,10 @@ class BoxedPhotos:
                 names.append(PurePath(photo.name).name)
                 boxes.append(photo.box)
             odds += [source.weight / (len(crops) - len(odds))] * (len(crops) - len(odds))
-        if len(crops) < least:
-            raise InputError(f"{len(crops)} images are too few for this method; give at least {least}, or better 500")
+        if len(crops) < LEAST_CROPS:
+            raise InputError(
+                f"{len(crops)} images are too few for this method; give at least {LEAST_CROPS}, or better 500"
+            )
         return Crops(torch.from_numpy(np.stack(crops)), np.array(odds) / sum(odds), names, boxes)
 
     def _make(self, photo: Photo, source: Source) -> np.ndarray:

@@ -31,7 +31,7 @@ class PoseRecipe(Recipe):
 
     def describe_poses(self) -> str:
         origin = (
-            f"{len(self.origin)} training photos that a model picked as level"
+            f"{len(self.origin)} training photos that its recipe names as level"
             if self.origin
             else "the most typical frontal training photo"
         )

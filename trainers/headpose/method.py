@@ -20,7 +20,6 @@ from zoo.fitting.losses import matching_loss, weighted_mean
 from zoo.models.headpose import HeadPose, HeadPoseConfig
 from zoo.rotations import to_angles
 
-LEAST_IMAGES = 20
 TAUGHT = 24  # landmarks whose heatmaps a step trains
 
 DEPARTURES = """
@@ -54,7 +53,7 @@ class HeadPoseMethod(Method):
         super().__init__()
         self.recipe, self.device = recipe, device
         self.model = starting_network(recipe, HeadPoseConfig(mirror=tuple(partners(LANDMARKS)))).to(device).eval()
-        self.faces = BoxedPhotos(recipe, data, device).crops(self.model.config.crop_size, LEAST_IMAGES)
+        self.faces = BoxedPhotos(recipe, data, device).crops(self.model.config.crop_size)
         origin, embeddings = named_faces(recipe.origin, self.faces), self._embeddings()
         looks = starting_looks(embeddings, recipe.reach)
         self.depths = depth_maps(recipe, self.faces.crops, device)

@@ -23,7 +23,6 @@ from zoo.fitting.losses import matching_loss
 from zoo.matching import locate, maxima
 from zoo.models.selftrain import SelfTrain
 
-LEAST_IMAGES = 20
 LEAST_KEYPOINTS = 3  # on an average image
 LEAST_SHARE = 0.05  # of the images, that a cluster must be found on to become a landmark
 DETECTED, CONFIDENT = 0.04, 0.2  # the detector's output, and a heatmap's score
@@ -67,7 +66,7 @@ class SelfTrainMethod(Method):
         ).to(device)
         nn.init.constant_(self.detector.get_parameter("2.bias"), -3)  # most cells hold no keypoint
         self.boxed = BoxedPhotos(recipe, data, device)
-        self.crops, self.odds, self.names, _ = self.boxed.crops(self.model.config.crop_size, LEAST_IMAGES)
+        self.crops, self.odds, self.names, _ = self.boxed.crops(self.model.config.crop_size)
         self.register_buffer("labels", torch.full((len(self.crops), columns, 2), torch.nan, device=device))
         self.register_buffer("alive", torch.zeros(columns, dtype=torch.bool, device=device))
         self.register_buffer("mirror", torch.full((columns,), -1, device=device))

@@ -26,7 +26,6 @@ from zoo.models.sgll import Sgll
 from zoo.rotations import to_angles
 from zoo.shapes import ShapePrior
 
-LEAST_IMAGES = 20
 SPREAD = 0.075  # of the Gaussian that a token's attention should be, in crop coordinates
 PLACE = 20  # the weight of the distance from its peak to the landmark
 TOKEN_RATE = 10  # times the adapter's
@@ -61,7 +60,7 @@ class SgllMethod(Method):
         super().__init__()
         self.recipe, self.device, config = recipe, device, recipe.model
         self.backbone = load_backbone(config.kind, config.backbone, device)
-        self.faces = BoxedPhotos(recipe, data, device).crops(config.crop_size, LEAST_IMAGES)
+        self.faces = BoxedPhotos(recipe, data, device).crops(config.crop_size)
         self.origin = named_faces(recipe.origin, self.faces)
         self.depths = depth_maps(recipe, self.faces.crops, device)
         count = len(self.faces.crops)
