@@ -31,12 +31,12 @@ def test_overlap_is_symmetric_and_bounded(a, b):
     assert table[0, 1] <= 1 + 1e-9
 
 
-@given(st.floats(0, 255), st.floats(0, 255), st.floats(30, 600))
-def test_a_crop_shows_the_pixels_that_its_coordinates_name(x, y, side):
+@given(st.floats(0, 255), st.floats(0, 255), st.floats(30, 600), st.integers(0, 3))
+def test_a_crop_shows_the_pixels_that_its_coordinates_name(x, y, side, samples):
     columns, rows = np.meshgrid(np.arange(256), np.arange(256))
     ramp = Image.fromarray(np.dstack([columns, rows, 0 * rows]).astype(np.uint8))
     box = boxes_at(np.array([x, y]), np.array(side))
-    pixels, places = crop(ramp, box, 48).reshape(-1, 3), to_photo(grid(48).numpy(), box)
+    pixels, places = crop(ramp, box, 48, samples).reshape(-1, 3), to_photo(grid(48).numpy(), box)
     inside = (np.abs(places - 127.5) < 127 - side / 24).all(1)
     outside = (np.abs(places - 127.5) > 128).any(1)
     assert np.abs((pixels[inside, :2] - places[inside]).mean(0)).max() < 0.8

@@ -55,11 +55,11 @@ def test_each_failure_to_load_has_its_own_message(hub, finder, monkeypatch):
     for name in ("cut", "bert", "future"):
         finder.push_to_hub(f"me/{name}")
     hub.files("me/bert")["config.json"] = b'{"model_type": "bert"}'
-    hub.files("me/future")["config.json"] = json.dumps({"format_version": 2, "method": "finder"}).encode()
+    hub.files("me/future")["config.json"] = json.dumps({"format_version": 3, "method": "finder"}).encode()
     refused("me/nothing: neither a folder nor on the Hub", "me/nothing")
     refused("no revision v9", "me/cut", revision="v9")
     refused("me/bert: not a zoo model", "me/bert")
-    refused("format version 2 needs a newer zoo", "me/future")
+    refused("format version 3 needs a newer zoo", "me/future")
     monkeypatch.setattr("time.sleep", lambda _: None)
     hub.cut_downloads = True
     refused("download was cut off", "me/cut")

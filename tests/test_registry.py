@@ -70,7 +70,7 @@ def test_a_folder_with_a_shipped_name_is_ambiguous(folder, monkeypatch):
 
 @pytest.mark.parametrize(
     ("changes", "cause"),
-    [({"format_version": 2}, "newer zoo"), ({"chanels": 3}, "chanels"), ({"channels": 8}, "do not match")],
+    [({"format_version": 3}, "newer zoo"), ({"chanels": 3}, "chanels"), ({"channels": 8}, "do not match")],
 )
 def test_a_wrong_config_is_refused(folder, changes, cause):
     edit_config(folder, **changes)

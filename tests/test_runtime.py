@@ -20,9 +20,8 @@ from hypothesis import strategies as st
 import zoo
 from tests.photos import CAT, PERSON, gaps
 from zoo.cli import main
-from zoo.geometry import crop, overlaps
+from zoo.geometry import crop, overlaps, to_photo
 from zoo.linear import solve
-from zoo.search import QUICK, quick_path
 
 
 @given(st.integers(1, 32), st.floats(0, 4), st.integers(0, 99))
@@ -33,20 +32,37 @@ def test_the_solver_agrees_with_torchs(size, digits, seed):
     torch.testing.assert_close(solve(system, targets), torch.linalg.solve(system, targets), atol=5e-3, rtol=5e-3)
 
 
-def test_an_export_gives_the_results_of_pytorch(each_model, tmp_path, capsys):
-    each_model.save_pretrained(tmp_path / "model")
-    status = main(["export", "--model", str(tmp_path / "model"), "--out", str(tmp_path / "model.onnx")])
+def exported(model, folder):
+    """The graph that `zoo export` writes, as a function of a crop."""
+    model.save_pretrained(folder / "model")
+    assert main(["export", "--model", str(folder / "model"), "--out", str(folder / "model.onnx")]) == 0
+    session = onnxruntime.InferenceSession(folder / "model.onnx")
+    assert json.loads(session.get_modelmeta().custom_metadata_map["names"]) == model.names
+    return lambda pixels: session.run(model.exported[1:], {"images": pixels[None]})
+
+
+def test_a_float_export_gives_the_results_of_pytorch(each_model, tmp_path, capsys):
     if each_model.config.method == "sgll":
+        each_model.save_pretrained(tmp_path / "model")
+        status = main(["export", "--model", str(tmp_path / "model"), "--out", str(tmp_path / "model.onnx")])
         assert (status, "backbone" in capsys.readouterr().err) == (1, True)
         return
-    session, (method, *names) = onnxruntime.InferenceSession(tmp_path / "model.onnx"), each_model.exported
-    assert json.loads(session.get_modelmeta().custom_metadata_map["names"]) == each_model.names
+    model = copy.deepcopy(each_model).train().eval()
+    graph = exported(model, tmp_path)
     for photo in (PERSON, CAT):
-        pixels = crop(photo.image, photo.box, each_model.config.crop_size)[None].copy()
+        pixels = crop(photo.image, photo.box, model.config.crop_size)
         with torch.no_grad():
-            expected = getattr(each_model, method)(torch.from_numpy(pixels))
-        for found, wanted in zip(session.run(names, {"images": pixels}), expected, strict=True):
+            expected = getattr(model, model.exported[0])(torch.tensor(pixels[None]))
+        for found, wanted in zip(graph(pixels), expected, strict=True):
             assert found == pytest.approx(wanted.numpy(), abs=2e-3)
+
+
+def test_an_8_bit_export_gives_the_points_of_annotate(model, tmp_path):
+    graph = exported(model, tmp_path)
+    assert "QuantizeLinear" in {node.op_type for node in onnx.load(tmp_path / "model.onnx").graph.node}
+    for photo in (PERSON, CAT):
+        points = to_photo(graph(crop(photo.image, photo.box, model.config.crop_size))[0], photo.box)
+        assert points == pytest.approx(model.annotate(photo.path, [photo.box]).points, abs=1e-3)
 
 
 def test_the_manuals_onnx_example_needs_no_torch(model, tmp_path):
@@ -59,15 +75,35 @@ def test_the_manuals_onnx_example_needs_no_torch(model, tmp_path):
     assert gaps(found, model.annotate(PERSON.path, [PERSON.box + 0.5]).points[0]).max() < 0.3
 
 
-def test_the_8_bit_search_is_of_the_shipped_weights_and_agrees_with_them(model, finder):
-    for name, methods in QUICK.items():
-        for method in methods:
-            (stamp,) = [
-                item.value for item in onnx.load(quick_path(name, method)).metadata_props if item.key == "fingerprint"
-            ]
-            assert stamp == zoo.from_pretrained(name).fingerprint(), "run python -m trainers.quantise"
+@pytest.mark.parametrize("name", [name for name in zoo.list_models() if name.startswith("dife-")])
+def test_8_bits_move_a_point_by_a_fraction_of_a_crops_pixel(name):
+    quick, exact = (zoo.from_pretrained(name, device="cpu") for _ in range(2))
+    assert (quick.ranges is None, exact.train().eval().ranges is None) == (False, True)
+    photo = PERSON if "human" in name else CAT
+    views = [photo.moved(degrees, 96 / photo.side)[:2] for degrees in range(-40, 41, 10)]
+    moves = gaps(*(np.array([one.annotate(image, [box]).points for image, box in views]) for one in (quick, exact)))
+    assert 0 < moves.mean() < 0.15
+    assert moves.max() < 0.6
+
+
+def test_the_8_bit_scout_finds_what_the_float_one_finds(finder):
+    exact = copy.deepcopy(finder.scout).train().eval()
+    assert finder.scout.ranges is not None
     for photo in (PERSON, CAT):
-        assert overlaps(model.annotate(photo.path).boxes, finder.annotate(photo.path).boxes).max() > 0.95
+        assert overlaps(finder.scout.sweep(photo.image), exact.sweep(photo.image)[:1]).max() > 0.9
+
+
+def test_the_graphs_of_transfer_take_any_number_of_points_and_agree_with_pytorch():
+    model, rng = zoo.from_pretrained(device="cpu").train().eval(), np.random.default_rng(0)
+    source, target = (crop(photo.image, photo.box, 96) for photo in (PERSON, CAT))
+    for count in (1, 7, 2):
+        points = rng.uniform(-1.1, 1.1, (count, 2)).astype(np.float32)
+        with torch.no_grad():
+            (looks,) = model.looks(torch.tensor(source[None]), torch.tensor(points[None]))
+            expected = model.match(*model.embedding(torch.tensor(target[None])), looks)
+        found = model.run("match", *model.run("embedding", [target]), model.run("looks", [source], points)[0][0])
+        for values, wanted in zip(found, expected, strict=True):
+            assert values == pytest.approx(wanted.numpy(), abs=2e-3)
 
 
 def test_new_weights_replace_the_graph_and_a_used_model_still_copies():
@@ -75,7 +111,7 @@ def test_new_weights_replace_the_graph_and_a_used_model_still_copies():
     before = model.embed(CAT.path)
     assert np.array_equal(copy.deepcopy(model).embed(CAT.path), before)
     model.adopt(other)
-    assert np.array_equal(model.embed(CAT.path), other.embed(CAT.path))
+    assert np.array_equal(model.embed(CAT.path), other.train().eval().embed(CAT.path))
     assert not np.array_equal(model.embed(CAT.path), before)
 
 

@@ -12,6 +12,7 @@ from tests.photos import CAT
 from trainers.finder.method import FinderMethod, FinderRecipe
 from trainers.loop import train
 from zoo.formats.table import read
+from zoo.geometry import crop
 from zoo.jobs.journal import Progress
 
 STORED = Path(__file__).parent / "stored"
@@ -48,3 +49,13 @@ def test_a_version_1_job_note_and_its_table_open():
     assert [(record.frame, record.tracks, record.faces.angles.shape) for record in read(table)] == [
         (frame, (0,), (1, 3)) for frame in (0, 1)
     ]
+
+
+def test_a_version_2_finder_gives_its_maps_in_8_bits():
+    scout, expected = (
+        zoo.from_pretrained(STORED / "finder-2", device="cpu").scout,
+        STORED / "finder-2" / "expected.json",
+    )
+    sides = scout.run("maps", [crop(CAT.image, CAT.box, 32)])[2]
+    assert scout.ranges is not None
+    assert sides == pytest.approx(np.array(json.loads(expected.read_text())), rel=0.01)

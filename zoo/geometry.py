@@ -63,15 +63,21 @@ def overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return shared / (areas(a)[:, None] + areas(b) - shared)
 
 
-def crop(image: Image.Image, box: np.ndarray, size: int | tuple[int, int]) -> np.ndarray:
-    """The antialiased content of `box` (4,) as uint8 (height, width, 3), padded where it leaves the image."""
+def crop(image: Image.Image, box: np.ndarray, size: int | tuple[int, int], samples: int = 0) -> np.ndarray:
+    """The antialiased content of `box` (4,) as uint8 (height, width, 3), padded where it leaves the image.
+
+    With `samples`, a pixel is the mean of only so many each way: rougher, but as quick for a large box as a small.
+    """
     width, height = (size, size) if isinstance(size, int) else size
-    left, right, x0, x1 = _covered(box[0] + 0.5, box[2] + 0.5, image.width, width)
-    top, bottom, y0, y1 = _covered(box[1] + 0.5, box[3] + 0.5, image.height, height)
+    x0, y0, x1, y1 = (box + 0.5).tolist()
+    left, right, x0, x1 = _covered(x0, x1, image.width, width)
+    top, bottom, y0, y1 = _covered(y0, y1, image.height, height)
     canvas = Image.new("RGB", (width, height), PADDING)
     if right > left and bottom > top:
-        part = image.resize((right - left, bottom - top), Image.Resampling.BILINEAR, (x0, y0, x1, y1), reducing_gap=2)
-        canvas.paste(part, (left, top))
+        dense = ((right - left) * (samples or 1), (bottom - top) * (samples or 1))
+        method = Image.Resampling.NEAREST if samples else Image.Resampling.BILINEAR
+        part = image.resize(dense, method, (x0, y0, x1, y1), reducing_gap=2)
+        canvas.paste(part.reduce(samples) if samples > 1 else part, (left, top))
     return np.asarray(canvas)
 
 

@@ -23,7 +23,8 @@ def sample(maps: Tensor, points: Tensor) -> Tensor:
     # Gathering whole rows of a channels-last map is several times faster than grid_sample on the CPU.
     count, channels, _, size = maps.shape
     cells = (((points + 1) * size - 1) / 2).clamp(0, size - 1.001)
-    corner, (x, y) = cells.long(), cells.frac().unbind(-1)
+    corner = cells.long()
+    x, y = (cells - corner).unbind(-1)
     first = (torch.arange(count, device=maps.device)[:, None] * size + corner[..., 1]) * size + corner[..., 0]
     rows = (first[..., None] + first.new_tensor([0, 1, size, size + 1])).flatten()
     values = maps.permute(0, 2, 3, 1).reshape(-1, channels).index_select(0, rows).view(*first.shape, 4, channels)
@@ -32,7 +33,8 @@ def sample(maps: Tensor, points: Tensor) -> Tensor:
 
 def similarity(queries: Tensor, maps: Tensor) -> Tensor:
     """Dot products of `queries` (N or 1, K, C) with every cell of `maps` (N, C, H, W) → (N, K, H, W)."""
-    return (queries @ maps.flatten(2)).unflatten(2, maps.shape[2:])
+    products = queries @ maps.flatten(2)
+    return products.view(*products.shape[:2], *maps.shape[2:])  # `unflatten` would fix K in a traced graph
 
 
 def with_mirror_image(logits: Tensor, partners: tuple[int, ...]) -> Tensor:

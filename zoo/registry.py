@@ -49,7 +49,9 @@ def from_pretrained(
     model.load_weights(folder / WEIGHTS)
     if (folder / CARD).exists():
         model.card = (folder / CARD).read_text(encoding="utf-8")
-    model.shipped_as = folder.name if folder.parent == SHIPPED else None
+    for part, network in model.named_modules(prefix=folder.name) if folder.parent == SHIPPED else ():
+        if isinstance(network, Model):
+            network.shipped_as = part
     return model.to(choose_device(device), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
 
 

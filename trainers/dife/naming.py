@@ -75,6 +75,7 @@ def name_points(trained: Dife, examples: Examples, crops: Tensor, species: Tenso
     model.outline = _plane(cells, on_head)
     variances, axes = torch.linalg.eigh(cells[on_head].T.cov())
     model.palette = (axes / variances.clamp(min=1e-6).sqrt())[:, -3:].contiguous()
+    model.measure_ranges("embedding", plain_views(crops, model.config.crop_size))
     return model
 
 

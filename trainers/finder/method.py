@@ -29,6 +29,7 @@ class FinderRecipe(Recipe):
     model: FinderConfig = FinderConfig()
     backgrounds: tuple[Source, ...] = ()  # photos without a head
     clutter: PositiveInt = 2500  # made-up pictures of objects, which join the backgrounds
+    aliased: float = Field(0, ge=0, le=1)  # the share of photos that shrink by dropping pixels, as in a first pass
     scene_size: int = Field(176, ge=64, multiple_of=16)
 
 
@@ -46,6 +47,8 @@ class FinderMethod(Method):
         super().__init__()
         self.recipe, self.device = recipe, device
         self.model = starting_model(recipe, recipe.model)  # type: ignore[assignment]
+        if recipe.model.scout is None:  # whatever it starts from
+            self.model.scout, self.model.config = None, self.model.config.model_copy(update={"scout": None})
         boxed = BoxedPhotos(recipe, data, device)
         sets = [[Portrait.of(photo.image, photo.box) for photo in boxed(source)] for source in recipe.sources]
         odds = np.concatenate(
@@ -60,39 +63,51 @@ class FinderMethod(Method):
             (image, image.width) for image in backgrounds
         ] * 8
         made = [clutter(textures, rng) for _ in range(recipe.clutter)]
-        self.scenes = Scenes(portraits, odds.cumsum(), backgrounds * 2 + made, recipe.scene_size)
+        self.scenes = Scenes(portraits, odds.cumsum(), backgrounds * 2 + made, recipe.scene_size, recipe.aliased)
 
     def batch(self, rng: np.random.Generator) -> Batch:
         made = [self.scenes.compose(rng) for _ in range(self.recipe.batch_size)]
         scenes, heads = (torch.from_numpy(np.stack(part)).to(self.device).float() for part in zip(*made, strict=True))
-        return Batch(recolour(scenes.permute(0, 3, 1, 2), sharpness=0.55).permute(0, 2, 3, 1).contiguous(), heads)
+        return Batch(torch.stack(recolour(scenes.permute(0, 3, 1, 2), sharpness=0.55).unbind(1), -1), heads)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        logits, centres, sides = self.model(batch.scenes)
-        middle, side, in_view = batch.heads[..., :2], batch.heads[..., 2].clamp(min=1), batch.heads[..., 3]
-        # (N, T, M): how far each cell is from each head's centre
-        gaps = (self.model.cells(batch.scenes) - middle[:, :, None]).norm(dim=-1)
-        core = (0.17 * side).clamp(min=0.9 * self.model.config.encoder.stride)[..., None]
-        wanted = (gaps < core) & ((in_view > 0.55) & (side <= LARGEST))[..., None]
-        # Cells near a head, and heads a little too large or half out of view, are neither right nor wrong.
-        unsure = (gaps < 1.9 * core) & ((in_view > 0.25) & (side < 1.5 * LARGEST))[..., None]
-        share = wanted / wanted.sum(-1, keepdim=True).clamp(min=1)  # each head counts once, whatever its size
-        count, scores = share.sum().clamp(min=1), logits.detach().sigmoid()
-        offsets = (centres[:, None] - middle[:, :, None]).abs().sum(-1) / side[..., None]
-        sizes = (sides[:, None] / side[..., None]).log().abs()
-        return {
-            "missed": (share.sum(1) * (1 - scores) * F.softplus(-logits)).sum() / count,
-            "stray": 0.5 * (~unsure.any(1) * scores * F.softplus(logits)).sum() / count,
-            "box": 1.5 * (share * (offsets + sizes)).sum() / count,
-        }
+        scouting = _losses(self.model.scout, batch) if self.model.scout else {}
+        return _losses(self.model, batch) | {f"scout_{name}": loss for name, loss in scouting.items()}
 
     def picture(self) -> Image.Image:
         rng = np.random.default_rng(0)
         scenes = [self.scenes.compose(rng)[0] for _ in range(8)]
         return contact_sheet([self.model.annotate(scene).draw(scene) for scene in scenes], columns=4)
 
+    def finish(self) -> Finder:
+        if self.model.scout:
+            rng = np.random.default_rng(self.recipe.seed)
+            scenes = np.stack([self.scenes.compose(rng)[0] for _ in range(100)])
+            self.model.scout.measure_ranges("maps", torch.from_numpy(scenes))
+        return self.model
+
     def describe(self) -> dict[str, str]:
         return {
             "What it does": "Finds the heads in a photo, of any species, and gives a square box and a score for each.",
             "Supervision": f"{self.recipe.describe_boxes()} No landmark and no angle.",
         }
+
+
+def _losses(network: Finder, batch: Batch) -> dict[str, Tensor]:
+    logits, centres, sides = network(batch.scenes)
+    middle, side, in_view = batch.heads[..., :2], batch.heads[..., 2].clamp(min=1), batch.heads[..., 3]
+    # (N, T, M): how far each cell is from each head's centre
+    gaps = (network.cells(batch.scenes) - middle[:, :, None]).norm(dim=-1)
+    core = (0.17 * side).clamp(min=0.9 * network.config.encoder.stride)[..., None]
+    wanted = (gaps < core) & ((in_view > 0.55) & (side <= LARGEST))[..., None]
+    # Cells near a head, and heads a little too large or half out of view, are neither right nor wrong.
+    unsure = (gaps < 1.9 * core) & ((in_view > 0.25) & (side < 1.5 * LARGEST))[..., None]
+    share = wanted / wanted.sum(-1, keepdim=True).clamp(min=1)  # each head counts once, whatever its size
+    count, scores = share.sum().clamp(min=1), logits.detach().sigmoid()
+    offsets = (centres[:, None] - middle[:, :, None]).abs().sum(-1) / side[..., None]
+    sizes = (sides[:, None] / side[..., None]).log().abs()
+    return {
+        "missed": (share.sum(1) * (1 - scores) * F.softplus(-logits)).sum() / count,
+        "stray": 0.5 * (~unsure.any(1) * scores * F.softplus(logits)).sum() / count,
+        "box": 1.5 * (share * (offsets + sizes)).sum() / count,
+    }

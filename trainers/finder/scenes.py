@@ -41,6 +41,7 @@ class Scenes(NamedTuple):
     odds: np.ndarray  # the portraits' chances to be drawn, cumulative
     backgrounds: list[Image.Image]  # pictures without a head
     size: int
+    aliased: float = 0  # the share of tiles whose photos shrink by dropping pixels
 
     def compose(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """A scene (size, size, 3), and its heads (TILES, 4): centre x, y, side, and the share of the head in view."""
@@ -49,21 +50,22 @@ class Scenes(NamedTuple):
         rows = zip(pairwise(down), across, strict=True)
         frames = [(x, y, right - x, bottom - y) for (y, bottom), cuts in rows for x, right in pairwise(cuts)]
         for head, (x, y, *size) in zip(heads, frames, strict=True):
-            tile, draw = self._background(np.array(size), rng), rng.random()
+            rough = self.aliased > 0 and rng.random() < self.aliased
+            tile, draw = self._background(np.array(size), rough, rng), rng.random()
             if draw > 0.24:
                 portrait = self._portrait(rng)
-                head[:] = _paste(portrait.trimmed(rng) if draw > 0.9 else portrait, tile, rng)
+                head[:] = _paste(portrait.trimmed(rng) if draw > 0.9 else portrait, tile, rough, rng)
                 head[:2] += x, y
             elif draw < 0.04:  # a pasted photo need not hold a head
                 image = self.backgrounds[rng.integers(len(self.backgrounds))]
-                _paste(Portrait(image, np.array(image.size) / 2, 0.6 * image.width), tile, rng)
+                _paste(Portrait(image, np.array(image.size) / 2, 0.6 * image.width), tile, rough, rng)
             scene.paste(tile, (x, y))
         return np.asarray(scene), heads
 
     def _portrait(self, rng: np.random.Generator) -> Portrait:
         return self.portraits[self.odds.searchsorted(rng.uniform(0, self.odds[-1]))]
 
-    def _background(self, size: np.ndarray, rng: np.random.Generator) -> Image.Image:
+    def _background(self, size: np.ndarray, rough: bool, rng: np.random.Generator) -> Image.Image:
         draw = rng.random()
         if draw < 0.08:
             return Image.new("RGB", size.tolist(), PADDING if rng.random() < 0.7 else tuple(rng.integers(0, 256, 3)))
@@ -75,11 +77,11 @@ class Scenes(NamedTuple):
             span = size * min(image.size) / size.max() * _log_uniform(0.3, 1.2, rng)
         span = np.minimum(span, image.size)
         corner = rng.uniform(0, image.size - span)
-        tile = image.resize(size.tolist(), Image.Resampling.BILINEAR, (*corner, *np.minimum(corner + span, image.size)))
+        tile = image.resize(size.tolist(), _filter(rough), (*corner, *np.minimum(corner + span, image.size)))
         return tile.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if rng.random() < 0.5 else tile
 
 
-def _paste(portrait: Portrait, tile: Image.Image, rng: np.random.Generator) -> np.ndarray:
+def _paste(portrait: Portrait, tile: Image.Image, rough: bool, rng: np.random.Generator) -> np.ndarray:
     """Lay `portrait` over `tile`, and return its head (4,) there."""
     (image, centre, side), size = portrait, np.array(tile.size)
     if rng.random() < 0.12:  # some other part of the photo
@@ -94,14 +96,18 @@ def _paste(portrait: Portrait, tile: Image.Image, rng: np.random.Generator) -> n
     turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
     to_photo = np.diag([stretch * rng.choice([-1, 1]), 1 / stretch]) @ turn * side / shown
     offset = anchor - to_photo @ place
-    factor = max(1, int(side / shown + 0.4))  # `transform` does not antialias
+    factor = max(1, int(side / shown / (2 if rough else 1) + 0.4))  # `transform` does not antialias
     coefficients = (np.c_[to_photo, offset] / factor).flatten().tolist()
     reduced = image.reduce(factor)
     cover = Image.new("1", reduced.size, 1).transform(tile.size, Image.Transform.AFFINE, coefficients)
-    tile.paste(reduced.transform(tile.size, Image.Transform.AFFINE, coefficients, Image.Resampling.BILINEAR), cover)
+    tile.paste(reduced.transform(tile.size, Image.Transform.AFFINE, coefficients, _filter(rough)), cover)
     middle = np.linalg.solve(to_photo, centre - offset)
     in_view = np.clip(np.minimum(middle + shown / 2, size) - np.maximum(middle - shown / 2, 0), 0, None).prod()
     return np.array([*(middle - 0.5), shown, in_view / shown**2])
+
+
+def _filter(rough: bool) -> Image.Resampling:
+    return Image.Resampling.NEAREST if rough else Image.Resampling.BILINEAR
 
 
 def _log_uniform(low: float, high: float, rng: np.random.Generator) -> float:

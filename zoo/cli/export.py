@@ -5,10 +5,11 @@ import json
 import sys
 from pathlib import Path
 
+import numpy as np
+
 from zoo.errors import InputError
 from zoo.files import atomic
 from zoo.registry import DEFAULT_MODEL, from_pretrained
-from zoo.runtime.graphs import trace
 
 
 def define(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +27,8 @@ def run(args: argparse.Namespace) -> None:
     if not model.traceable:
         raise InputError(f"{args.model} runs inside a backbone, which zoo does not export; selftrain-human is whole")
     method, *outputs = model.exported
-    graph = onnx.load_from_string(trace(model, method, model.config.crop_size, method in model.any_size, outputs))
+    example = np.zeros((model.config.crop_size, model.config.crop_size, 3), np.uint8)
+    graph = onnx.load_from_string(model.to_onnx(method, [example], outputs))
     onnx.helper.set_model_props(graph, {"names": json.dumps(model.names), "card": model.card or ""})
     with atomic(args.out) as draft:
         draft.write_bytes(graph.SerializeToString())

@@ -69,7 +69,7 @@ class Dife(EmbeddingModel):
 
     def embed(self, image: ImageInput, boxes: ArrayLike | None = None) -> np.ndarray:
         """Unit vectors (N, C, H, W) over the square around each head, in `annotate`'s order."""
-        return self._embed_heads(image, boxes)[1].numpy()
+        return self._embed_heads(image, boxes)[1].transpose(0, 3, 1, 2)
 
     def transfer(
         self,
@@ -80,8 +80,7 @@ class Dife(EmbeddingModel):
         target_box: ArrayLike | None = None,
     ) -> Faces:
         """The places on each head in `target` that correspond to `points` (K, 2) in `source`."""
-        heads, cosines = self._compare(source, points, target, source_box, target_box)
-        found, scores = (values.numpy() for values in locate(SHARPNESS * cosines))
+        heads, (found, scores, _) = self._compare(source, points, target, source_box, target_box)
         return Faces(
             heads.boxes, to_photo(found, heads.boxes), numbered(found.shape[1]), scores, box_scores=heads.box_scores
         )
@@ -95,7 +94,7 @@ class Dife(EmbeddingModel):
         target_box: ArrayLike | None = None,
     ) -> np.ndarray:
         """The cosine maps (N, K, H, W) whose peaks `transfer` gives, over the square around each target head."""
-        return self._compare(source, points, target, source_box, target_box)[1].numpy()
+        return self._compare(source, points, target, source_box, target_box)[1][-1]
 
     def fit(self, labelled: Labelled, mirror_pairs: Iterable[Sequence[str]] | None = None) -> "Dife":
         """A new model that annotates the points in `labelled`: (image, `Faces`) pairs, or a labels file."""
@@ -114,6 +113,15 @@ class Dife(EmbeddingModel):
         """(N, S, S, 3) → unit vectors (N, H, W, C)"""
         return (self(crops)[0].permute(0, 2, 3, 1),)
 
+    def looks(self, crops: Tensor, points: Tensor) -> tuple[Tensor]:
+        """One of `crops` (1, S, S, 3) and `points` (1, K, 2) in it → unit vectors (1, K, C)."""
+        return (F.normalize(sample(self(crops)[0], points), dim=-1),)
+
+    def match(self, embedding: Tensor, looks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Find `looks` (1, K, C) in `embedding` (N, H, W, C): points (N, K, 2), scores, and cosines (N, K, H, W)."""
+        cosines = similarity(looks, embedding.permute(0, 3, 1, 2))
+        return *locate(SHARPNESS * cosines), cosines
+
     def parts(self, embedding: np.ndarray) -> np.ndarray:
         """`embed`'s (N, C, H, W) → face parts (N, H, W), numbered alike on every species, and -1 off the head."""
         cosines = np.einsum("pc,nchw->nphw", self.part_centres.cpu().numpy(), embedding)
@@ -125,17 +133,13 @@ class Dife(EmbeddingModel):
         values = np.einsum("nchw,cd->nhwd", embedding, self.palette.cpu().numpy())
         return np.clip(128 + 70 * values, 0, 255).astype(np.uint8)
 
-    def _embed(self, crops: Sequence[np.ndarray]) -> Tensor:
-        """(N, C, H, W), on the CPU."""
-        size = self.config.crop_size // self.config.encoder.stride
-        vectors = (
-            self.run("embedding", crops)[0] if crops else np.empty((0, size, size, self.config.channels), np.float32)
-        )
-        return torch.from_numpy(vectors).permute(0, 3, 1, 2)
-
-    def _embed_heads(self, image: ImageInput, boxes: ArrayLike | None) -> tuple[Heads, Tensor]:
+    def _embed_heads(self, image: ImageInput, boxes: ArrayLike | None) -> tuple[Heads, np.ndarray]:
+        """The heads and their unit vectors (N, H, W, C)."""
         heads = cut_heads(image, boxes, self.find, [self.config.crop_size])
-        return heads, self._embed(heads.crops[self.config.crop_size])
+        crops, size = heads.crops[self.config.crop_size], self.config.crop_size // self.config.encoder.stride
+        return heads, self.run("embedding", crops)[0] if crops else np.empty(
+            (0, size, size, self.config.channels), "f4"
+        )
 
     def _compare(
         self,
@@ -144,19 +148,21 @@ class Dife(EmbeddingModel):
         target: ImageInput,
         source_box: ArrayLike | None,
         target_box: ArrayLike | None,
-    ) -> tuple[Heads, Tensor]:
-        """The target's heads, and their cosines (N, K, H, W) with the points. The two photos are read side by side."""
+    ) -> tuple[Heads, list[np.ndarray]]:
+        """The target's heads, and what `match` gives on them. The two photos are read side by side."""
         # Threads must not both decode one image that PIL has only opened.
         source, target = (load_image(image) if isinstance(image, Image.Image) else image for image in (source, target))
         sides: list[Callable[[], Any]] = [
             lambda: self._queries(source, points, source_box),
             lambda: self._embed_heads(target, _listed(target_box)),
         ]
-        vectors, (heads, embeddings) = in_parallel(call, sides)
-        return heads, similarity(vectors, embeddings)
+        looks, (heads, embeddings) = in_parallel(call, sides)
+        if len(embeddings) == 0:
+            return heads, [np.empty((0, len(looks), *shape), "f4") for shape in ((2,), (), embeddings.shape[1:3])]
+        return heads, self.run("match", list(embeddings), looks)
 
-    def _queries(self, source: ImageInput, points: ArrayLike, box: ArrayLike | None) -> Tensor:
-        """Unit vectors (1, K, C) at `points`, each read from the head that it lies on."""
+    def _queries(self, source: ImageInput, points: ArrayLike, box: ArrayLike | None) -> np.ndarray:
+        """Unit vectors (K, C) at `points`, each read from the head that it lies on."""
         name, queries = describe(source), as_array(points, "points", -1, 2)
         if not 0 < len(queries) <= MAX_QUERIES:
             raise InputError(f"{name}: give 1 to {MAX_QUERIES:,} points to transfer, got {len(queries):,}")
@@ -171,14 +177,14 @@ class Dife(EmbeddingModel):
             raise InputError(f"{name}: the point {queries[gaps.min(0).argmax()].tolist()} is not on a head")
         # A point just outside its box, such as an ear's tip, gets a wider crop; the others keep theirs.
         widths = np.where(gaps.min(0) > 1, np.ceil(gaps.min(0) * 5 + 0.1) / 5, 1)
-        views, vectors = defaultdict(list), torch.empty(1, len(queries), self.config.channels)
+        views, vectors = defaultdict(list), np.empty((len(queries), self.config.channels), "f4")
         for index, view in enumerate(zip(gaps.argmin(0).tolist(), widths.tolist(), strict=True)):
             views[view].append(index)
         for (head, width), rows in views.items():
             field = squares(boxes[head], width)
-            embedding = self._embed([crop(photo, field, self.config.crop_size)])
-            vectors[:, rows] = sample(embedding, embedding.new_tensor(to_crop(queries[rows], field))[None])
-        return F.normalize(vectors, dim=-1)
+            places = to_crop(queries[rows], field).astype("f4")
+            vectors[rows] = self.run("looks", [crop(photo, field, self.config.crop_size)], places)[0][0]
+        return vectors
 
 
 def _listed(box: ArrayLike | None) -> np.ndarray | None:

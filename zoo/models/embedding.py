@@ -33,4 +33,4 @@ class EmbeddingModel(Model):
         network = {
             key: value for key, value in other.state_dict().items() if key.startswith(("encoder.", "projection."))
         }
-        self.load_state_dict(self.state_dict() | network)
+        self.load_state_dict(self.float_state() | network)

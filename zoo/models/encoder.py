@@ -1,5 +1,7 @@
 """The small convolutional U-net under every shipped model."""
 
+from typing import Literal
+
 import torch.nn.functional as F
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from torch import Tensor, nn
@@ -12,21 +14,23 @@ class Settings(BaseModel):
 
 
 class EncoderConfig(Settings):
-    down: tuple[tuple[PositiveInt, int], ...] = Field(min_length=2)  # channels and residual blocks at stride 2, 4, ...
+    down: tuple[tuple[PositiveInt, int], ...] = Field(min_length=2)  # channels and residual blocks after each halving
     up: tuple[PositiveInt, ...] = Field(min_length=1)  # channels after each doubling on the way back
+    first_stride: Literal[2, 4] = 2
 
     @property
     def stride(self) -> int:
-        return 2 ** (len(self.down) - len(self.up))
+        return self.deepest_stride >> len(self.up)
 
     @property
     def deepest_stride(self) -> int:
-        return 2 ** len(self.down)
+        return self.first_stride << (len(self.down) - 1)
 
 
 class Conv(nn.Sequential):
     def __init__(self, inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> None:
-        super().__init__(nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False), nn.BatchNorm2d(outputs))
+        padding = kernel // 2 if kernel > stride else 0
+        super().__init__(nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False), nn.BatchNorm2d(outputs))
 
 
 class Residual(nn.Module):
@@ -52,11 +56,17 @@ class Encoder(nn.Module):
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
         widths = [3, *(width for width, _ in config.down)]
-        self.down = nn.ModuleList(
-            nn.Sequential(Conv(inputs, width, stride=2), nn.ReLU(True), *(Residual(width) for _ in range(blocks)))
-            for inputs, (width, blocks) in zip(widths, config.down, strict=False)
-        )
+        self.down = nn.ModuleList()
+        for inputs, (width, blocks) in zip(widths, config.down, strict=False):
+            stride = 2 if self.down else config.first_stride
+            shrink = Conv(inputs, width, max(3, stride), stride)
+            self.down.append(nn.Sequential(shrink, nn.ReLU(True), *(Residual(width) for _ in range(blocks))))
         self.up = nn.ModuleList(map(Up, [widths[-1], *config.up], widths[-2:0:-1], config.up))
+
+    @property
+    def activations(self) -> int:
+        """How many maps it computes: one for each convolution and each sum."""
+        return sum(isinstance(part, Conv | Residual | Up) for part in self.modules())
 
     def forward(self, images: Tensor) -> Tensor:
         """RGB from 0 to 255, (N, H, W, 3) with sides that `deepest_stride` divides → (N, C, H / stride, W / stride)"""

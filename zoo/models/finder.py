@@ -11,7 +11,7 @@ from PIL import Image
 from pydantic import Field
 from torch import Tensor, nn
 
-from zoo.geometry import PADDING, areas, boxes_at, crop, intersections, overlaps, sides, squares, to_photo
+from zoo.geometry import areas, boxes_at, crop, intersections, overlaps, sides, squares, to_photo
 from zoo.models.base import Model
 from zoo.models.encoder import Encoder, EncoderConfig
 from zoo.models.stored import ModelConfig
@@ -20,6 +20,10 @@ SMALLEST, TYPICAL, LARGEST = 20, 48, 104  # head sizes that the network knows, i
 PYRAMID_STEP = 2.5
 CANDIDATE = 0.2  # the first-pass score that earns a closer look
 OBVIOUS = 0.9
+NESTED = 0.58  # of the smaller box; two that share more show one head
+SAME = 0.5  # intersection over union, from which a second look would see nothing new
+SAMPLES = 3  # each way, in a pixel of the search
+SAMPLE_GAP = 2.5  # pixels between those that the first pass reads, where it can
 CLOSE_UP = 1.7  # the closer look's field, in head widths
 MAX_CANDIDATES = 1000
 CHEAP_AREA = 150_000  # pixels; up to this, a small photo is searched a little finer than it must be
@@ -29,6 +33,7 @@ MARGIN = 4  # pixels around each level of the pyramid
 class FinderConfig(ModelConfig):
     method: Literal["finder"] = "finder"
     encoder: EncoderConfig = EncoderConfig(down=((16, 0), (32, 0), (64, 1), (128, 2)), up=(64,))
+    scout: EncoderConfig | None = None  # a smaller network that takes over the first pass
     threshold: float = Field(default=0.65, gt=0, lt=1)
 
 
@@ -41,6 +46,7 @@ class Finder(Model):
         super().__init__(config)
         self.encoder = Encoder(config.encoder)
         self.head = nn.Conv2d(config.encoder.up[-1], 4, 1)
+        self.scout = Finder(FinderConfig(encoder=config.scout)) if config.scout else None
         with torch.no_grad():
             self.head.get_parameter("bias").copy_(torch.tensor([-3.0, 0, 0, 0]))  # most cells hold no head
 
@@ -76,34 +82,41 @@ class Finder(Model):
 
     def search(self, image: Image.Image, threshold: float) -> tuple[np.ndarray, np.ndarray]:
         """Boxes (N, 4) that score at least `threshold`, largest first, and their scores (N,)."""
-        boxes, scores = _distinct(*self._sweep(image))
-        if len(boxes):
-            # An eye or an ear of an obvious head is not worth a look.
-            within = intersections(boxes, boxes) > 0.9 * areas(boxes)[:, None]
-            boxes, scores = self._look_closer(image, boxes[~np.tril(within & (scores > OBVIOUS), -1).any(1)])
+        waiting, boxes, scores = (self.scout or self).sweep(image), np.empty((0, 4)), np.empty(0)
+        while len(waiting):
+            # The best first: once a head is obvious, its eyes, its ears and its near copies need no look.
+            now = _apart(waiting)
+            found, marks = self._look_closer(image, waiting[now])
+            boxes, scores = np.concatenate([boxes, found]), np.concatenate([scores, marks])
+            settled = np.concatenate([waiting[now], found])
+            waiting = waiting[~now]
+            if len(waiting):
+                within = intersections(waiting, found[marks > OBVIOUS]) > NESTED * areas(waiting)[:, None]
+                waiting = waiting[~within.any(1) & (overlaps(waiting, settled).max(1) < SAME)]
         inside = intersections(boxes, np.array([[0, 0, *image.size]]))[:, 0] > 0
         # A box that shrank far below the sizes searched has slid onto a detail of something else.
-        sure = (scores >= threshold) & inside & (sides(boxes) > smallest_head(*image.size) / 2)
-        boxes, scores = _distinct(boxes[sure], scores[sure], nested=0.6)
-        order = np.argsort(-sides(boxes), kind="stable")
+        (sure,) = np.nonzero((scores >= threshold) & inside & (sides(boxes) > smallest_head(*image.size) / 2))
+        sure = sure[np.argsort(-scores[sure], kind="stable")]
+        sure = sure[_apart(boxes[sure])]
+        order = sure[np.argsort(-sides(boxes[sure]), kind="stable")]
         return boxes[order], scores[order]
 
-    def _sweep(self, image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
-        """Candidates (N, 4) and scores (N,) from every scale."""
+    def sweep(self, image: Image.Image) -> np.ndarray:
+        """The first pass: candidates (N, 4) from every scale, best first."""
         boxes, scores, stride = [], [], self.config.encoder.stride
-        for level, size in pyramid(image, self.config.encoder.deepest_stride):
+        for level, zoom in pyramid(image, self.config.encoder.deepest_stride):
             score, offset, side = (values[0] for values in self.run("maps", [level]))
             y, x = np.nonzero(score > CANDIDATE)
-            centre = (np.c_[x, y] + 0.5) * stride + offset[:, y, x].T - MARGIN
-            zoom = np.divide(image.size, size)
-            boxes.append(boxes_at(centre * zoom - 0.5, side[y, x] * zoom.mean()))
+            centre = (np.stack([x, y], 1) + 0.5) * stride + offset[:, y, x].T - MARGIN
+            boxes.append(boxes_at(centre * zoom - 0.5, side[y, x] * zoom))
             scores.append(score[y, x])
-        return np.concatenate(boxes), np.concatenate(scores)
+        return np.concatenate(boxes)[np.argsort(-np.concatenate(scores), kind="stable")[:MAX_CANDIDATES]]
 
     def _look_closer(self, image: Image.Image, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each candidate judged again, centred and at the size that the network sees best."""
         fields = squares(boxes, CLOSE_UP)
-        centres, shares, scores = self.run("judge", [crop(image, field, self.config.crop_size) for field in fields])
+        crops = [crop(image, field, self.config.crop_size, SAMPLES) for field in fields]
+        centres, shares, scores = self.run("judge", crops)
         return boxes_at(to_photo(centres[:, None], fields)[:, 0], shares * sides(fields)), scores
 
 
@@ -112,35 +125,23 @@ def smallest_head(width: int, height: int) -> float:
     return 1.5 * (width * height) ** 0.25
 
 
-def pyramid(image: Image.Image, multiple: int) -> Iterator[tuple[np.ndarray, tuple[int, int]]]:
-    """Each scale of `image` as an array (H, W, 3), inside a margin and padded to a `multiple`, with its own size."""
-    least = SMALLEST / smallest_head(*image.size)
-    affordable = (CHEAP_AREA / (image.width * image.height)) ** 0.5
-    scale, level = min(max(least, affordable), 1.2 * least, 4096 / max(image.size)), image
-    while level is image or min(level.size) > LARGEST / 1.5:  # until a head larger than the frame would fit
-        size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
-        if (factor := max(1, level.width // size[0])) > 1:
-            level = level.reduce(factor)
-        # Dropping a few pixels does a first pass no harm, and is several times faster than blending them.
-        level = level.resize(
-            size, Image.Resampling.NEAREST if 0.75 < size[0] / level.width <= 1 else Image.Resampling.BILINEAR
-        )
-        width, height = (math.ceil((side + 2 * MARGIN) / multiple) * multiple for side in size)
-        canvas = Image.new("RGB", (width, height), PADDING)
-        canvas.paste(level, (MARGIN, MARGIN))
-        yield np.asarray(canvas), size
-        scale /= PYRAMID_STEP
+def pyramid(image: Image.Image, multiple: int) -> Iterator[tuple[np.ndarray, float]]:
+    """Each scale of `image` (H, W, 3), inside a margin and padded to a `multiple`, and the width of its pixels."""
+    coarsest = smallest_head(*image.size) / SMALLEST
+    affordable = (image.width * image.height / CHEAP_AREA) ** 0.5
+    zoom = finest = max(min(coarsest, affordable), coarsest / 1.2, max(image.size) / 4096)
+    while zoom == finest or min(image.size) / zoom > LARGEST / 1.5 / PYRAMID_STEP:  # until a head may fill the frame
+        width, height = (math.ceil((side / zoom + 2 * MARGIN) / multiple) * multiple for side in image.size)
+        field = (np.array([0, 0, width, height]) - MARGIN) * zoom - 0.5
+        yield crop(image, field, (width, height), min(SAMPLES, math.ceil(zoom / SAMPLE_GAP))), zoom
+        zoom *= PYRAMID_STEP
 
 
-def _distinct(boxes: np.ndarray, scores: np.ndarray, nested: float = 1.1) -> tuple[np.ndarray, np.ndarray]:
-    """Of boxes that overlap much, or share over `nested` of the smaller one, keep the best scored."""
-    if len(boxes) < 2:
-        return boxes, scores
-    order = np.argsort(-scores, kind="stable")[:MAX_CANDIDATES]
-    boxes, scores = boxes[order], scores[order]
-    smaller = np.minimum.outer(areas(boxes), areas(boxes))
-    clashes = (overlaps(boxes, boxes) > 0.4) | (intersections(boxes, boxes) > nested * smaller)
-    keep = np.zeros(len(boxes), bool)
-    for index, clash in enumerate(clashes):
-        keep[index] = not (clash & keep).any()
-    return boxes[keep], scores[keep]
+def _apart(boxes: np.ndarray) -> np.ndarray:
+    """Which of `boxes` (N, 4), best first, share little with every better one that is kept."""
+    keep = np.ones(len(boxes), bool)
+    if len(boxes) > 1:
+        clashes = intersections(boxes, boxes) > NESTED * np.minimum.outer(areas(boxes), areas(boxes))
+        for index, clash in enumerate(clashes):
+            keep[index] = not (clash & keep)[:index].any()
+    return keep

@@ -4,11 +4,11 @@ import hashlib
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import torch
 from huggingface_hub import ModelHubMixin
-from pydantic import PositiveInt
+from pydantic import BeforeValidator, PositiveInt
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
@@ -18,12 +18,13 @@ from zoo.hub import upload
 from zoo.models.encoder import Settings
 from zoo.runtime.compiled import Compiled
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
 
 
 class ModelConfig(Settings):
-    format_version: Literal[1] = 1
+    # Version 2 only added keys with defaults, and tensors that may be absent.
+    format_version: Annotated[Literal[2], BeforeValidator(lambda version: 2 if version == 1 else version)] = 2
     method: str
     crop_size: PositiveInt = 96  # pixels across the square around a head's box, as the network sees it
 
@@ -48,18 +49,11 @@ class StoredModel(Compiled, ModelHubMixin, library_name="zoo", pipeline_tag="key
     def fingerprint(self) -> str:
         """A digest of the config and the weights, which a new key with a default does not change."""
         config = self.config.model_dump_json(exclude_defaults=True).encode()
-        return hashlib.sha256(config + save(self._stored_tensors())).hexdigest()
+        return hashlib.sha256(config + save(_as_stored(self.float_state()))).hexdigest()
 
     def round_weights(self) -> None:
         """To the precision that they are stored in, so that saving changes no result."""
-        self.load_state_dict(self._stored_tensors())
-
-    def _stored_tensors(self) -> dict[str, torch.Tensor]:
-        # Kernels take half the space in float16. The rest is small, and variances need float32's range.
-        return {
-            name: tensor.to("cpu", torch.float16 if tensor.ndim == 4 else tensor.dtype).contiguous()
-            for name, tensor in self.state_dict().items()
-        }
+        self.load_state_dict(_as_stored(self.state_dict()))
 
     def save_pretrained(self, save_directory: str | Path, **options: Any) -> str | None:
         """Write the model's folder. An earlier model there is replaced, but nobody else's files are."""
@@ -70,7 +64,7 @@ class StoredModel(Compiled, ModelHubMixin, library_name="zoo", pipeline_tag="key
             raise InputError(f"{folder} holds a {foreign[0]} that is not a zoo model's; choose another folder")
         files = {
             CONFIG: (self.config.model_dump_json(indent=2) + "\n").encode(),
-            WEIGHTS: save(self._stored_tensors()),
+            WEIGHTS: save(_as_stored(self.state_dict())),
             CARD: (self.card or str(self.generate_model_card())).encode(),
         }
         with ExitStack() as drafts:  # no file is replaced until all are written
@@ -87,3 +81,11 @@ class StoredModel(Compiled, ModelHubMixin, library_name="zoo", pipeline_tag="key
         with TemporaryDirectory() as folder:
             self.save_pretrained(folder)
             return upload(Path(folder), repo_id, private is not False, token, commit_message)
+
+
+def _as_stored(state: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    # Kernels take half the space in float16. The rest is small, and variances need float32's range.
+    return {
+        name: tensor.to("cpu", torch.float16 if tensor.ndim == 4 else tensor.dtype).contiguous()
+        for name, tensor in state.items()
+    }

@@ -23,22 +23,31 @@ class _Method(nn.Module):
         super().__init__()
         self.model, self.name = model, name
 
-    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
-        return getattr(self.model, self.name)(images)
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        return getattr(self.model, self.name)(*inputs)
 
 
 def trace(
-    model: nn.Module, method: str, side: int, any_size: bool = False, outputs: Sequence[str] | None = None
+    model: nn.Module,
+    method: str,
+    inputs: Sequence[np.ndarray],
+    any_size: bool = False,
+    outputs: Sequence[str] | None = None,
 ) -> bytes:
-    """The graph of an evaluating `model`'s `method`, for one uint8 image (1, side, side, 3)."""
-    graph, sizes = io.BytesIO(), {INPUT: {1: "height", 2: "width"}} if any_size else None
+    """The graph of an evaluating `model`'s `method`, for `inputs` like these: one image, then lists of any length."""
+    graph, names = io.BytesIO(), _names(inputs)
+    sizes = {name: {1: name} for name in names[1:]} | ({INPUT: {1: "height", 2: "width"}} if any_size else {})
     # The tracing exporter takes a tenth of a second; the default one, which users would wait for, many seconds.
     with TRACING, torch.inference_mode(False), warnings.catch_warnings(action="ignore"):
         torch.onnx.register_custom_op_symbolic("aten::mT", _transposed, OPSET)
-        example = torch.zeros(1, side, side, 3, dtype=torch.uint8)
-        options: dict[str, Any] = {"f": graph, "input_names": [INPUT], "output_names": outputs, "dynamic_axes": sizes}
-        torch.onnx.export(_Method(model, method).eval(), (example,), dynamo=False, opset_version=OPSET, **options)
+        examples = tuple(torch.tensor(values[None]) for values in inputs)
+        options: dict[str, Any] = {"f": graph, "input_names": names, "output_names": outputs, "dynamic_axes": sizes}
+        torch.onnx.export(_Method(model, method).eval(), examples, dynamo=False, opset_version=OPSET, **options)
     return graph.getvalue()
+
+
+def _names(inputs: Sequence[np.ndarray]) -> list[str]:
+    return [INPUT, *(f"list{index}" for index in range(1, len(inputs)))]
 
 
 def _transposed(graph: Any, matrices: Any) -> Any:
@@ -49,12 +58,12 @@ class Graph:
     def __init__(self, content: bytes) -> None:
         self.content, self.sessions = content, dict[tuple[int, int], Any]()
 
-    def __call__(self, image: np.ndarray) -> list[np.ndarray]:
-        """One uint8 `image` (H, W, 3) → the method's results, each for a batch of one."""
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        """One image (H, W, C) and any lists → the method's results, each for a batch of one."""
         key = threads(), os.getpid()
         if key not in self.sessions:
             self.sessions[key] = self._open(key[0])
-        return self.sessions[key].run(None, {INPUT: image[None]})
+        return self.sessions[key].run(None, {name: x[None] for name, x in zip(_names(inputs), inputs, strict=True)})
 
     def _open(self, count: int) -> Any:
         import onnxruntime
