@@ -18,7 +18,7 @@ from trainers.data import photos
 from trainers.recipe import Source
 from zoo.errors import InputError
 from zoo.faces import Faces
-from zoo.fitting.augment import plain_views
+from zoo.fitting.augment import plain_views, typical_views
 from zoo.fitting.detectors import fit_detectors, renamed, run
 from zoo.fitting.examples import Examples
 from zoo.fitting.mirror import mirror_order
@@ -75,7 +75,7 @@ def name_points(trained: Dife, examples: Examples, crops: Tensor, species: Tenso
     model.outline = _plane(cells, on_head)
     variances, axes = torch.linalg.eigh(cells[on_head].T.cov())
     model.palette = (axes / variances.clamp(min=1e-6).sqrt())[:, -3:].contiguous()
-    model.measure_ranges("embedding", plain_views(crops, model.config.crop_size))
+    model.measure_ranges(typical_views(crops, model.config.crop_size))
     return model
 
 

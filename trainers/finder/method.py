@@ -83,7 +83,7 @@ class FinderMethod(Method):
         if self.model.scout:
             rng = np.random.default_rng(self.recipe.seed)
             scenes = np.stack([self.scenes.compose(rng)[0] for _ in range(100)])
-            self.model.scout.measure_ranges("maps", torch.from_numpy(scenes))
+            self.model.scout.measure_ranges(torch.from_numpy(scenes))
         return self.model
 
     def describe(self) -> dict[str, str]:

@@ -15,7 +15,7 @@ from trainers.headpose.landmarks import LANDMARKS, partners, sight, starting_loo
 from trainers.loop import Method, starting_network
 from trainers.posing import Posed, PoseRecipe, depth_maps, named_faces, new_views, random_turns
 from zoo.drawing import contact_sheet, draw_axes
-from zoo.fitting.augment import CONTEXT, Warp, occlude, plain_views, recolour
+from zoo.fitting.augment import CONTEXT, Warp, occlude, plain_views, recolour, typical_views
 from zoo.fitting.losses import matching_loss, weighted_mean
 from zoo.models.headpose import HeadPose, HeadPoseConfig
 from zoo.rotations import to_angles
@@ -106,6 +106,10 @@ class HeadPoseMethod(Method):
         for picture, angles in zip(pictures, to_angles(self.model.orient(views)[0].cpu().numpy()), strict=True):
             draw_axes(picture, np.array([0, 0, 191, 191]), angles)
         return contact_sheet(pictures, columns=6)
+
+    def finish(self) -> HeadPose:
+        self.model.measure_ranges(typical_views(self.faces.crops, self.model.config.crop_size))
+        return self.model
 
     def describe(self) -> dict[str, str]:
         return {

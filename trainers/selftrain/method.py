@@ -18,7 +18,16 @@ from trainers.selftrain.recipe import SelfTrainRecipe
 from trainers.teachers.keypoints import Keypoints, SuperPoint, corners
 from zoo.drawing import point_sheet
 from zoo.errors import InputError
-from zoo.fitting.augment import CONTEXT, OUT_OF_VIEW, Warp, mirrored_points, occlude, plain_views, recolour
+from zoo.fitting.augment import (
+    CONTEXT,
+    OUT_OF_VIEW,
+    Warp,
+    mirrored_points,
+    occlude,
+    plain_views,
+    recolour,
+    typical_views,
+)
 from zoo.fitting.losses import matching_loss
 from zoo.matching import locate, maxima
 from zoo.models.selftrain import SelfTrain
@@ -171,7 +180,8 @@ class SelfTrainMethod(Method):
         model = SelfTrain(self.model.config.model_copy(update={"mirror": mirror, "least_score": least_score}))
         model.adopt(self.model)
         model.looks.data = self.model.looks.data[kept].cpu()
-        return model.eval()
+        model.eval().measure_ranges(typical_views(self.crops, model.config.crop_size))
+        return model
 
     def describe(self) -> dict[str, str]:
         recipe = self.recipe

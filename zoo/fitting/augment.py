@@ -86,6 +86,11 @@ def plain_views(crops: Tensor, size: int) -> Tensor:
     return Warp.none(len(crops)).render(crops, CONTEXT, size).permute(0, 2, 3, 1)
 
 
+def typical_views(crops: Tensor, size: int) -> Tensor:
+    """`plain_views` of a few hundred of `crops`, spread evenly."""
+    return plain_views(crops[:: max(1, len(crops) // 300)], size)
+
+
 def recolour(images: Tensor, coats: bool = False, sharpness: float = 0.3) -> Tensor:
     """Other light, colours, sharpness and noise for float `images` (N, 3, H, W), from 0 to 255.
 

@@ -39,11 +39,13 @@ def fit(base: Dife, labelled: Iterable[tuple[ImageInput, Faces]], pairs: Iterabl
         fit_detectors(model, examples, mirror, views=96)
         examples = _with_supports(model, examples)
         _tune(model.to(base.device), examples, [*mirror, *[-1] * model.config.supports])
+        varied, _ = examples.views(torch.arange(64) % len(examples.crops), None, model.config.crop_size)
     shape = ShapePrior.of_faces(examples.points, MODES, smoothness=max(0.1, 1 / len(examples.crops) ** 0.5))
     model.points.mean_shape, model.points.shape_modes = (values.to(base.device) for values in shape)
     model.config = model.config.model_copy(update={"mirror": tuple(mirror), **LOOSER_SHAPE})
     model.card = _card(base, len(examples.crops))
     model.round_weights()
+    model.measure_ranges(varied)
     return model
 
 

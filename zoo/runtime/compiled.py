@@ -56,13 +56,13 @@ class Compiled(nn.Module):
 
         return quantise(content, self.ranges.cpu().numpy())
 
-    def measure_ranges(self, method: str, images: Tensor) -> None:
+    def measure_ranges(self, images: Tensor) -> None:
         """Prepare finished weights for 8 bits, from typical `images` (N, S, S, 3)."""
         from zoo.runtime.eight_bit import measure
 
         self._forget()
         pixels, device = images.round().byte().cpu().numpy(), self.device
-        self.ranges = torch.from_numpy(measure(trace(self.cpu(), method, [pixels[0]]), pixels))
+        self.ranges = torch.from_numpy(measure(trace(self.cpu(), "forward", [pixels[0]]), pixels))
         self.to(device)
 
     def float_state(self) -> dict[str, Tensor]:

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import GraphProto, NodeProto, helper, numpy_helper
 
-from zoo.runtime.graphs import INPUT, Graph
+from zoo.runtime.graphs import Graph
 
 LARGEST_WEIGHT = 63  # one bit short, or CPUs without VNNI would overflow
 COVERED = 0.9  # the share of images for which a range holds all of its activation
@@ -48,10 +48,12 @@ def quantise(content: bytes, ranges: np.ndarray) -> bytes:
         nodes.append(helper.make_node(kind, [source, *map(store, grid)], [result or f"{source}.{kind}"], axis=0))
         return nodes[-1].output[0]
 
-    divide, subtract = (next(node for node in graph.node if node.op_type == kind) for kind in ("Div", "Sub"))
+    # The encoder begins with `pixels / divisor - shift`, and those have 8 bits already.
+    cast, divide, subtract = (_first(graph, kind) for kind in ("Cast", "Div", "Sub"))
+    nodes += graph.node[: list(graph.node).index(cast)]
     divisor, shift = constants[divide.input[1]], constants[subtract.input[1]]
     grids[subtract.output[0]] = pixels = Grid(np.asarray(1 / divisor, "f4"), np.asarray(shift * divisor, "u1"))
-    convert("DequantizeLinear", INPUT, pixels, subtract.output[0])  # they have 8 bits already
+    convert("DequantizeLinear", cast.input[0], pixels, subtract.output[0])
     encoder = _encoder(graph)
     for node in encoder:
         result = node.output[0]
@@ -72,6 +74,10 @@ def quantise(content: bytes, ranges: np.ndarray) -> bytes:
     kept = [node for node in nodes if node.output[0] not in constants]
     graph.CopyFrom(helper.make_graph(kept, graph.name, graph.input, graph.output, tensors))
     return model.SerializeToString()
+
+
+def _first(graph: GraphProto, kind: str) -> NodeProto:
+    return next(node for node in graph.node if node.op_type == kind)
 
 
 def _encoder(graph: GraphProto) -> list[NodeProto]:
