@@ -46,6 +46,11 @@ def with_mirror_image(logits: Tensor, partners: tuple[int, ...]) -> Tensor:
     return plain + 0.5 * (order >= 0)[:, None, None] * (mirrored[:, order.clamp(min=0)].flip(3) - plain)
 
 
+def normalised(logits: Tensor) -> Tensor:
+    """(N, K, H, W) → the log of each map's distribution."""
+    return logits.flatten(2).log_softmax(-1).view_as(logits)
+
+
 def favour(logits: Tensor, expected: Tensor, spread: float | Tensor) -> Tensor:
     """Add to `logits` (N, K, H, H) a Gaussian log-prior around `expected` (N, K, 2)."""
     offsets = (cell_centres(logits.shape[-1], logits.device) - expected[..., None]) / spread
@@ -88,5 +93,4 @@ def locate(logits: Tensor, guided: Tensor | None = None) -> tuple[Tensor, Tensor
     A score is the probability that the unguided map puts within about a cell and a half of the point.
     """
     points, _ = peaks(logits, 2, guided)
-    near = favour(logits, points, 3 / logits.shape[-1]).flatten(2).logsumexp(-1)
-    return points, (near - logits.flatten(2).logsumexp(-1)).exp()
+    return points, favour(normalised(logits), points, 3 / logits.shape[-1]).exp().sum((2, 3))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from zoo.linear import solve
-from zoo.matching import peaks
+from zoo.matching import normalised, peaks
 
 MODES = 32
 NOISE = 0.06  # of a sure point, in crop coordinates
@@ -72,8 +72,8 @@ class ShapePrior(NamedTuple):
 
 def expected_places(logits: Tensor, shape: ShapePrior) -> Tensor:
     """Where `shape` puts its K points (N, K, 2), fitted to those peaks of `logits` (N, K, H, W) that agree with it."""
-    points, strength = peaks(logits)
-    precisions = (strength - logits.flatten(2).logsumexp(-1)).exp().square() / NOISE**2
+    points, strength = peaks(normalised(logits))
+    precisions = strength.exp().square() / NOISE**2
     expected = shape.nearest(points, precisions / 10)  # stiff at first, so that it cannot bend towards a stray
     return shape.nearest(points, precisions * agreement(points, expected, LEEWAY).square())
 
