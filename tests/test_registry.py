@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+import torch
 from safetensors.torch import load_file, save_file
 
 import zoo
@@ -83,6 +84,10 @@ def test_incomplete_folders_are_refused(folder):
     save_file({name: tensor for name, tensor in load_file(weights).items() if name != "palette"}, folder / "fewer")
     (folder / "fewer").replace(weights)
     with pytest.raises(zoo.InputError, match="Missing key"):
+        zoo.from_pretrained(folder)
+    save_file(load_file(weights) | {"ranges": torch.zeros(3, 2)}, folder / "misshapen")
+    (folder / "misshapen").replace(weights)
+    with pytest.raises(zoo.InputError, match="size mismatch for ranges"):
         zoo.from_pretrained(folder)
     weights.write_bytes(weights.read_bytes()[:50_000])
     with pytest.raises(zoo.InputError, match="cannot read the weights"):

@@ -75,15 +75,40 @@ def test_the_manuals_onnx_example_needs_no_torch(model, tmp_path):
     assert gaps(found, model.annotate(PERSON.path, [PERSON.box + 0.5]).points[0]).max() < 0.3
 
 
-@pytest.mark.parametrize("name", [name for name in zoo.list_models() if name.startswith("dife-")])
-def test_8_bits_move_a_point_by_a_fraction_of_a_crops_pixel(name):
+def moved_by_8_bits(name, result):
+    """How far the points or angles lie from those in float32, on tilted views of a head that is 96 px wide."""
     quick, exact = (zoo.from_pretrained(name, device="cpu") for _ in range(2))
     assert (quick.ranges is None, exact.train().eval().ranges is None) == (False, True)
     photo = PERSON if "human" in name else CAT
     views = [photo.moved(degrees, 96 / photo.side)[:2] for degrees in range(-40, 41, 10)]
-    moves = gaps(*(np.array([one.annotate(image, [box]).points for image, box in views]) for one in (quick, exact)))
+    return gaps(*(np.array([result(one.annotate(image, [box])) for image, box in views]) for one in (quick, exact)))
+
+
+@pytest.mark.parametrize("name", [name for name in zoo.list_models() if name.startswith("dife-")])
+def test_8_bits_move_a_named_point_by_a_fraction_of_a_pixel(name):
+    moves = moved_by_8_bits(name, lambda faces: faces.points)
     assert 0 < moves.mean() < 0.15
     assert moves.max() < 0.6
+
+
+@pytest.mark.parametrize("name", ["selftrain-human", "selftrain-cat"])
+def test_8_bits_hardly_move_most_discovered_points(name):
+    # One that is out of the picture has several equally poor places, and may take another.
+    assert 0 < np.median(moved_by_8_bits(name, lambda faces: faces.points)) < 0.15
+
+
+@pytest.mark.parametrize("name", ["headpose-human", "headpose-cat"])
+def test_8_bits_turn_a_head_by_a_fraction_of_a_degree(name):
+    assert 0 < moved_by_8_bits(name, lambda faces: faces.angles).mean() < 0.3
+
+
+def test_8_bits_bear_a_channel_that_has_only_a_bias():
+    model, pixels = zoo.from_pretrained(device="cpu").train().eval(), crop(CAT.image, CAT.box, 96)
+    norm = model.encoder.up[-1].mix[1]
+    norm.weight.data[0], norm.bias.data[0] = 0, 8
+    (exact,) = model.run("embedding", [pixels])
+    model.measure_ranges(torch.tensor(pixels[None]))
+    assert (exact * model.run("embedding", [pixels])[0]).sum(-1).min() > 0.99
 
 
 def test_the_8_bit_scout_finds_what_the_float_one_finds(finder):

@@ -60,10 +60,8 @@ def quantise(content: bytes, ranges: np.ndarray) -> bytes:
         if node.op_type in ("Transpose", "Resize"):
             grids[result] = grids[node.input[0]]
         if node.op_type == "Conv":
-            step = np.abs(constants[node.input[1]]).max((1, 2, 3)).clip(1e-6) / LARGEST_WEIGHT
-            for index, steps, kind in ((1, step, "i1"), (2, step * grids[node.input[0]].step, "i4")):
-                whole = np.rint(constants[node.input[index]].T / steps).T.astype(kind)
-                node.input[index] = convert("DequantizeLinear", store(whole), Grid(steps, np.zeros_like(steps, kind)))
+            rounded = _rounded(constants[node.input[1]], constants[node.input[2]], grids[node.input[0]])
+            node.input[1:] = [convert("DequantizeLinear", store(integers), grid) for integers, grid in rounded]
         nodes.append(node)
         if result in grids:
             node.output[0] += ".exact"
@@ -74,6 +72,14 @@ def quantise(content: bytes, ranges: np.ndarray) -> bytes:
     kept = [node for node in nodes if node.output[0] not in constants]
     graph.CopyFrom(helper.make_graph(kept, graph.name, graph.input, graph.output, tensors))
     return model.SerializeToString()
+
+
+def _rounded(kernel: np.ndarray, bias: np.ndarray, inputs: Grid) -> list[tuple[np.ndarray, Grid]]:
+    """A convolution's `kernel` (C, I, h, w) and `bias` (C,) as integers, with a step for each channel."""
+    least = np.abs(bias) / inputs.step / 2**30 + 1e-9  # or a channel without weights would overflow its bias
+    step = np.maximum(np.abs(kernel).max((1, 2, 3)) / LARGEST_WEIGHT, least)
+    parts = ((kernel, step, "i1"), (bias, step * inputs.step, "i4"))
+    return [(np.rint(x.T / steps).T.astype(kind), Grid(steps, np.zeros(len(x), kind))) for x, steps, kind in parts]
 
 
 def _first(graph: GraphProto, kind: str) -> NodeProto:
