@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 
 from zoo.geometry import crop
-from zoo.models.finder import SAMPLES, Finder
+from zoo.models.finder import SAMPLES, Finder, clashes, distinct
 from zoo.registry import DEFAULT_MODEL, shipped
 
 # Chosen for the shipped weights, on held-back training photos, scenery and photos of objects.
@@ -21,9 +21,11 @@ FINDER_SAY, CONFIRMED = 0.3, 0.72
 def find_heads(image: Image.Image, device: torch.device) -> tuple[np.ndarray, np.ndarray]:
     """Boxes (N, 4), largest first, and the finder's scores (N,)."""
     boxes, scores = cast(Finder, shipped("finder", device)).search(image, POSSIBLE)
-    keep = scores >= SURE
-    if not keep.all():
+    sure = scores >= SURE
+    merits = np.where(sure, 2 + scores, 0)
+    if not sure.all() and (doubtful := ~sure & ~clashes(boxes, boxes[sure]).any(1)).any():
         judge = shipped(DEFAULT_MODEL, device)
-        (likeness,) = judge.run("likeness", [crop(image, box, judge.config.crop_size, SAMPLES) for box in boxes[~keep]])
-        keep[~keep] = FINDER_SAY * scores[~keep] + likeness >= CONFIRMED
-    return boxes[keep], scores[keep]
+        crops = [crop(image, box, judge.config.crop_size, SAMPLES) for box in boxes[doubtful]]
+        merits[doubtful] = FINDER_SAY * scores[doubtful] + judge.run("likeness", crops)[0]
+    confirmed = merits >= CONFIRMED
+    return distinct(boxes[confirmed], scores[confirmed], merits[confirmed])

@@ -80,10 +80,10 @@ class FinderMethod(Method):
         return contact_sheet([self.model.annotate(scene).draw(scene) for scene in scenes], columns=4)
 
     def finish(self) -> Finder:
-        if self.model.scout:
-            rng = np.random.default_rng(self.recipe.seed)
-            scenes = np.stack([self.scenes.compose(rng)[0] for _ in range(100)])
-            self.model.scout.measure_ranges(torch.from_numpy(scenes))
+        rng = np.random.default_rng(self.recipe.seed)
+        scenes = torch.from_numpy(np.stack([self.scenes.compose(rng)[0] for _ in range(100)]))
+        for network in filter(None, (self.model, self.model.scout)):
+            network.measure_ranges(scenes)
         return self.model
 
     def describe(self) -> dict[str, str]:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
 
 from zoo.geometry import areas, boxes_at, crop, intersections, overlaps, sides, squares, to_photo
@@ -18,10 +18,12 @@ from zoo.models.stored import ModelConfig
 
 SMALLEST, TYPICAL, LARGEST = 20, 48, 104  # head sizes that the network knows, in its input's pixels
 PYRAMID_STEP = 2.5
-CANDIDATE = 0.2  # the first-pass score that earns a closer look
+CANDIDATE = 0.3  # the first-pass score that earns a closer look
 OBVIOUS = 0.9
 NESTED = 0.58  # of the smaller box; two that share more show one head
-SAME = 0.5  # intersection over union, from which a second look would see nothing new
+SAME = 0.6  # intersection over union, from which a second look would see nothing new
+AGAIN = 0.2
+ROUNDS = 4
 SAMPLES = 3  # each way, in a pixel of the search
 SAMPLE_GAP = 2.5  # pixels between those that the first pass reads, where it can
 CLOSE_UP = 1.7  # the closer look's field, in head widths
@@ -34,6 +36,7 @@ class FinderConfig(ModelConfig):
     method: Literal["finder"] = "finder"
     encoder: EncoderConfig = EncoderConfig(down=((16, 0), (32, 0), (64, 1), (128, 2)), up=(64,))
     scout: EncoderConfig | None = None  # a smaller network that takes over the first pass
+    box_scale: PositiveFloat = 1  # below 1, it takes away a margin that the training boxes had
     threshold: float = Field(default=0.65, gt=0, lt=1)
 
 
@@ -78,28 +81,16 @@ class Finder(Model):
         return torch.stack(torch.meshgrid(x, y, indexing="xy"), -1).flatten(0, 1)
 
     def find(self, image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
-        return self.search(image, self.config.threshold)
+        boxes, scores = self.search(image, self.config.threshold)
+        return distinct(boxes, scores, scores)
 
     def search(self, image: Image.Image, threshold: float) -> tuple[np.ndarray, np.ndarray]:
-        """Boxes (N, 4) that score at least `threshold`, largest first, and their scores (N,)."""
-        waiting, boxes, scores = (self.scout or self).sweep(image), np.empty((0, 4)), np.empty(0)
-        while len(waiting):
-            # The best first: once a head is obvious, its eyes, its ears and its near copies need no look.
-            now = _apart(waiting)
-            found, marks = self._look_closer(image, waiting[now])
-            boxes, scores = np.concatenate([boxes, found]), np.concatenate([scores, marks])
-            settled = np.concatenate([waiting[now], found])
-            waiting = waiting[~now]
-            if len(waiting):
-                within = intersections(waiting, found[marks > OBVIOUS]) > NESTED * areas(waiting)[:, None]
-                waiting = waiting[~within.any(1) & (overlaps(waiting, settled).max(1) < SAME)]
-        inside = intersections(boxes, np.array([[0, 0, *image.size]]))[:, 0] > 0
+        """Boxes (N, 4) that score at least `threshold`, perhaps several of one head, and their scores (N,)."""
+        boxes, scores = self._examine(image, (self.scout or self).sweep(image))
+        inside = (boxes[:, 2:] > 0).all(1) & (boxes[:, :2] < image.size).all(1)
         # A box that shrank far below the sizes searched has slid onto a detail of something else.
-        (sure,) = np.nonzero((scores >= threshold) & inside & (sides(boxes) > smallest_head(*image.size) / 2))
-        sure = sure[np.argsort(-scores[sure], kind="stable")]
-        sure = sure[_apart(boxes[sure])]
-        order = sure[np.argsort(-sides(boxes[sure]), kind="stable")]
-        return boxes[order], scores[order]
+        keep = (scores >= threshold) & inside & (sides(boxes) > smallest_head(*image.size) / 2)
+        return squares(boxes[keep], self.config.box_scale), scores[keep]
 
     def sweep(self, image: Image.Image) -> np.ndarray:
         """The first pass: candidates (N, 4) from every scale, best first."""
@@ -111,6 +102,22 @@ class Finder(Model):
             boxes.append(boxes_at(centre * zoom - 0.5, side[y, x] * zoom))
             scores.append(score[y, x])
         return np.concatenate(boxes)[np.argsort(-np.concatenate(scores), kind="stable")[:MAX_CANDIDATES]]
+
+    def _examine(self, image: Image.Image, waiting: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Boxes and scores for candidates (N, 4), in rounds: the parts of an obvious head need no look."""
+        seen, boxes, scores = np.empty((0, 4)), np.empty((0, 4)), np.empty(0)
+        for _ in range(ROUNDS):
+            if len(waiting) == 0:
+                break
+            now = _apart(waiting)
+            found, marks = self._look_closer(image, waiting[now])
+            seen, boxes, scores = map(np.concatenate, ([seen, waiting[now]], [boxes, found], [scores, marks]))
+            # A look that was far off centre gives a poor score, but points to a better place.
+            waiting = np.concatenate([found[(marks > AGAIN) & (marks <= OBVIOUS)], waiting[~now]])
+            if len(waiting):
+                within = intersections(waiting, boxes[scores > OBVIOUS]) > NESTED * areas(waiting)[:, None]
+                waiting = waiting[~within.any(1) & (overlaps(waiting, seen).max(1) < SAME)]
+        return boxes, scores
 
     def _look_closer(self, image: Image.Image, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each candidate judged again, centred and at the size that the network sees best."""
@@ -137,11 +144,24 @@ def pyramid(image: Image.Image, multiple: int) -> Iterator[tuple[np.ndarray, flo
         zoom *= PYRAMID_STEP
 
 
+def clashes(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """(N, 4) and (M, 4) → whether each pair shows one head (N, M)."""
+    return intersections(a, b) > NESTED * np.minimum.outer(areas(a), areas(b))
+
+
+def distinct(boxes: np.ndarray, scores: np.ndarray, merits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each head, largest first, that of its `boxes` (N, 4) with the most merit, and its score."""
+    if len(boxes) < 2:
+        return boxes, scores
+    best = np.argsort(-merits, kind="stable")
+    best = best[_apart(boxes[best])]
+    order = best[np.argsort(-sides(boxes[best]), kind="stable")]
+    return boxes[order], scores[order]
+
+
 def _apart(boxes: np.ndarray) -> np.ndarray:
-    """Which of `boxes` (N, 4), best first, share little with every better one that is kept."""
+    """Which of `boxes` (N, 4), best first, clash with no better one that is kept."""
     keep = np.ones(len(boxes), bool)
-    if len(boxes) > 1:
-        clashes = intersections(boxes, boxes) > NESTED * np.minimum.outer(areas(boxes), areas(boxes))
-        for index, clash in enumerate(clashes):
-            keep[index] = not (clash & keep)[:index].any()
+    for index, clash in enumerate(clashes(boxes, boxes) if len(boxes) > 1 else ()):
+        keep[index] = not (clash & keep)[:index].any()
     return keep
