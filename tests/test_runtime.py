@@ -111,11 +111,12 @@ def test_8_bits_bear_a_channel_that_has_only_a_bias():
     assert (exact * model.run("embedding", [pixels])[0]).sum(-1).min() > 0.99
 
 
-def test_the_8_bit_scout_finds_what_the_float_one_finds(finder):
-    exact = copy.deepcopy(finder.scout).train().eval()
-    assert finder.scout.ranges is not None
+def test_the_8_bit_finder_finds_what_the_float_one_finds(finder):
+    exact = copy.deepcopy(finder).train().eval()
+    assert all(network.ranges is not None for network in (finder, finder.scout))
     for photo in (PERSON, CAT):
-        assert overlaps(finder.scout.sweep(photo.image), exact.sweep(photo.image)[:1]).max() > 0.9
+        assert overlaps(finder.candidates(photo.image), exact.candidates(photo.image)[:1]).max() > 0.9
+        assert overlaps(finder.annotate(photo.path).boxes, exact.annotate(photo.path).boxes).max() > 0.95
 
 
 def test_the_graphs_of_transfer_take_any_number_of_points_and_agree_with_pytorch():

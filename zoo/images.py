@@ -20,8 +20,6 @@ SENSOR_DEPTHS = (8, 10, 12, 14, 16, 32)
 pillow_heif.register_heif_opener()
 if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit would refuse real photos
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-# Fresh memory for each large photo would take as long as decoding it. This keeps at most 128 MB for reuse.
-Image.core.set_blocks_max(max(8, Image.core.get_blocks_max()))
 
 SUFFIXES = frozenset(suffix for suffix, kind in Image.registered_extensions().items() if kind in (*FORMATS, "MPO"))
 

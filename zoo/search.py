@@ -9,12 +9,14 @@ import numpy as np
 import torch
 from PIL import Image
 
+from zoo.candidates import clashes, distinct
 from zoo.geometry import crop
-from zoo.models.finder import SAMPLES, Finder, clashes, distinct
+from zoo.models.finder import Finder
+from zoo.pyramid import SAMPLES
 from zoo.registry import DEFAULT_MODEL, shipped
 
 # Chosen for the shipped weights, on held-back training photos, scenery and photos of objects.
-POSSIBLE, SURE = 0.3, 0.88  # finder scores
+POSSIBLE, SURE = 0.3, 0.85  # finder scores
 FINDER_SAY, CONFIRMED = 0.3, 0.72
 
 
@@ -22,8 +24,10 @@ def find_heads(image: Image.Image, device: torch.device) -> tuple[np.ndarray, np
     """Boxes (N, 4), largest first, and the finder's scores (N,)."""
     boxes, scores = cast(Finder, shipped("finder", device)).search(image, POSSIBLE)
     sure = scores >= SURE
-    merits = np.where(sure, 2 + scores, 0)
-    if not sure.all() and (doubtful := ~sure & ~clashes(boxes, boxes[sure]).any(1)).any():
+    if sure.all():
+        return distinct(boxes, scores, scores)
+    merits, doubtful = np.where(sure, 2 + scores, 0), ~clashes(boxes, boxes[sure]).any(1)
+    if doubtful.any():
         judge = shipped(DEFAULT_MODEL, device)
         crops = [crop(image, box, judge.config.crop_size, SAMPLES) for box in boxes[doubtful]]
         merits[doubtful] = FINDER_SAY * scores[doubtful] + judge.run("likeness", crops)[0]
