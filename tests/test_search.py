@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from zoo.candidates import clashes, distinct, examine
+from zoo.candidates import Examined, clashes, distinct
 from zoo.geometry import boxes_at, overlaps, sides
 from zoo.pyramid import from_level, level, smallest_head, zooms
 
@@ -51,7 +51,7 @@ def looks_at(candidates):
         fits = overlaps(boxes, HEAD)
         return np.where(fits > 0.2, HEAD, boxes), fits[:, 0]
 
-    return seen, examine(np.array(candidates, float), look)[1].max()
+    return seen, Examined().and_then(np.array(candidates, float), look).scores.max()
 
 
 def test_an_obvious_head_saves_the_looks_at_its_parts_but_not_at_its_neighbours():

@@ -31,7 +31,7 @@ def test_a_version_1_run_resumes_to_its_model(labelled, tmp_path):
     run = shutil.copytree(STORED / "run-1", tmp_path / "run", ignore=shutil.ignore_patterns("model"))
     recipe = FinderRecipe.model_validate(json.loads((run / "run.json").read_text())["recipe"])
     resumed, stored = map(zoo.from_pretrained, (train(FinderMethod, recipe, labelled, run), STORED / "run-1" / "model"))
-    assert all(tensor.equal(stored.state_dict()[name]) for name, tensor in resumed.state_dict().items())
+    assert all(tensor.equal(resumed.state_dict()[name]) for name, tensor in stored.state_dict().items())
 
 
 @pytest.mark.parametrize("name", ["selftrain-1", "headpose-1"])

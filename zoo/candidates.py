@@ -1,6 +1,7 @@
 """Among boxes that may hold heads: which to look at, and which show the same one."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,21 +15,32 @@ SAME = 0.6  # intersection over union, from which another look would see nothing
 ROUNDS = 4
 
 
-def examine(waiting: np.ndarray, look: Look) -> tuple[np.ndarray, np.ndarray]:
-    """Boxes and scores from candidates (N, 4), best first. In rounds: the parts of an obvious head need no look."""
-    seen, boxes, scores = np.empty((0, 4)), np.empty((0, 4)), np.empty(0)
-    for _ in range(ROUNDS):
-        if len(waiting) == 0:
-            break
-        now = _apart(waiting)
-        found, marks = look(waiting[now])
-        seen, boxes, scores = map(np.concatenate, ([seen, waiting[now]], [boxes, found], [scores, marks]))
-        # A look that was far off centre gives a poor score, but points to a better place.
-        waiting = np.concatenate([found[(marks > HOPEFUL) & (marks <= OBVIOUS)], waiting[~now]])
-        if len(waiting):
-            within = intersections(waiting, boxes[scores > OBVIOUS]) > NESTED * areas(waiting)[:, None]
-            waiting = waiting[~within.any(1) & (overlaps(waiting, seen).max(1) < SAME)]
-    return boxes, scores
+class Examined(NamedTuple):
+    """N looks: where each was aimed (N, 4), the box that it gave (N, 4), and its score (N,)."""
+
+    seen: np.ndarray = np.empty((0, 4))
+    boxes: np.ndarray = np.empty((0, 4))
+    scores: np.ndarray = np.empty(0)
+
+    def and_then(self, waiting: np.ndarray, look: Look) -> "Examined":
+        """With more candidates (M, 4), best first. In rounds, since the parts of an obvious head need no look."""
+        for _ in range(ROUNDS):
+            if len(waiting := self._news(waiting)) == 0:
+                break
+            now = _apart(waiting)
+            found, scores = look(waiting[now])
+            self = Examined(*map(np.concatenate, zip(self, (waiting[now], found, scores), strict=True)))
+            # A look that was far off centre gives a poor score, but points to a better place.
+            waiting = np.concatenate([found[(scores > HOPEFUL) & (scores <= OBVIOUS)], waiting[~now]])
+        return self
+
+    def _news(self, boxes: np.ndarray) -> np.ndarray:
+        """Those of `boxes` that a look could tell something about."""
+        if len(boxes) == 0 or len(self.seen) == 0:
+            return boxes
+        within = intersections(boxes, self.boxes[self.scores > OBVIOUS]) > NESTED * areas(boxes)[:, None]
+        boxes = boxes[~within.any(1)]
+        return boxes[overlaps(boxes, self.seen).max(1) < SAME] if len(boxes) else boxes
 
 
 def clashes(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -7,13 +7,14 @@ from PIL import Image
 
 from zoo.geometry import crop
 
-STEP = 2.5  # from one level to the next
-CHEAP_AREA = 80_000  # pixels; up to this, a small photo is searched finer than it must be
-FINER = 1.2  # but by no more than this
+STEP = 3  # from one level to the next
+# A level costs little with so many pixels, or with this share of those that had to be decoded.
+CHEAP_AREA, CHEAP_SHARE = 150_000, 0.07
+FINER = 1.2  # than it must be, a cheap level may be
 LONGEST = 4096  # pixels along a level
-MARGIN = 2  # pixels around it
+MARGIN = 4  # pixels around it
 SAMPLES = 3  # the most pixels read each way, for one that the search sees
-SAMPLE_GAP = 3.2  # pixels between those that are read, where so many suffice
+SAMPLE_GAP = 3.4  # pixels between those that are read, where so many suffice
 
 
 def smallest_head(width: int, height: int) -> float:
@@ -23,7 +24,7 @@ def smallest_head(width: int, height: int) -> float:
 
 def zooms(size: tuple[int, int], smallest: float, largest: float) -> list[float]:
     """Finest first, for a network that knows heads from `smallest` to `largest` pixels."""
-    needed, affordable = smallest_head(*size) / smallest, (math.prod(size) / CHEAP_AREA) ** 0.5
+    needed, affordable = smallest_head(*size) / smallest, min(math.prod(size) / CHEAP_AREA, 1 / CHEAP_SHARE) ** 0.5
     levels = [max(min(needed, affordable), needed / FINER, max(size) / LONGEST)]
     while levels[-1] * largest < 1.5 * min(size):  # until a head may overflow the frame
         levels.append(levels[-1] * STEP)

@@ -71,7 +71,7 @@ class FinderMethod(Method):
         return Batch(torch.stack(recolour(scenes.permute(0, 3, 1, 2), sharpness=0.55).unbind(1), -1), heads)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        scouting = _losses(self.model.scout, batch, self.model.config.scout_zoom) if self.model.scout else {}
+        scouting = _losses(self.model.scout, batch) if self.model.scout else {}
         return _losses(self.model, batch) | {f"scout_{name}": loss for name, loss in scouting.items()}
 
     def picture(self) -> Image.Image:
@@ -93,22 +93,15 @@ class FinderMethod(Method):
         }
 
 
-def _losses(network: Finder, batch: Batch, zoom: float = 1) -> dict[str, Tensor]:
-    """On the scenes shrunk by about `zoom`."""
-    scenes, heads, multiple = *batch, network.config.encoder.deepest_stride
-    if zoom > 1:
-        size = multiple * max(1, round(scenes.shape[1] / zoom / multiple))
-        zoom = scenes.shape[1] / size
-        scenes = F.interpolate(scenes.permute(0, 3, 1, 2), size, mode="nearest-exact").permute(0, 2, 3, 1)
-        heads = torch.cat([(heads[..., :2] + 0.5) / zoom - 0.5, heads[..., 2:3] / zoom, heads[..., 3:]], -1)
-    logits, centres, sides = network(scenes)
-    middle, side, in_view, largest = heads[..., :2], heads[..., 2].clamp(min=1), heads[..., 3], LARGEST / zoom
+def _losses(network: Finder, batch: Batch) -> dict[str, Tensor]:
+    logits, centres, sides = network(batch.scenes)
+    middle, side, in_view = batch.heads[..., :2], batch.heads[..., 2].clamp(min=1), batch.heads[..., 3]
     # (N, T, M): how far each cell is from each head's centre
-    gaps = (network.cells(scenes) - middle[:, :, None]).norm(dim=-1)
+    gaps = (network.cells(batch.scenes) - middle[:, :, None]).norm(dim=-1)
     core = (0.17 * side).clamp(min=0.9 * network.config.encoder.stride)[..., None]
-    wanted = (gaps < core) & ((in_view > 0.55) & (side <= largest))[..., None]
+    wanted = (gaps < core) & ((in_view > 0.55) & (side <= LARGEST))[..., None]
     # Cells near a head, and heads a little too large or half out of view, are neither right nor wrong.
-    unsure = (gaps < 1.9 * core) & ((in_view > 0.25) & (side < 1.5 * largest))[..., None]
+    unsure = (gaps < 1.9 * core) & ((in_view > 0.25) & (side < 1.5 * LARGEST))[..., None]
     share = wanted / wanted.sum(-1, keepdim=True).clamp(min=1)  # each head counts once, whatever its size
     count, scores = share.sum().clamp(min=1), logits.detach().sigmoid()
     offsets = (centres[:, None] - middle[:, :, None]).abs().sum(-1) / side[..., None]

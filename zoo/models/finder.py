@@ -1,7 +1,9 @@
 """Head boxes for any species: a tiny network scouts an image pyramid, and a larger one judges each candidate."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Literal
+from operator import call
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -10,12 +12,13 @@ from PIL import Image
 from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
 
-from zoo.candidates import distinct, examine
+from zoo.candidates import Examined, distinct
 from zoo.geometry import boxes_at, crop, sides, squares, to_photo
 from zoo.models.base import Model
 from zoo.models.encoder import Encoder, EncoderConfig
 from zoo.models.stored import ModelConfig
 from zoo.pyramid import SAMPLES, from_level, level, smallest_head, zooms
+from zoo.runtime.workers import in_parallel
 
 SMALLEST, TYPICAL, LARGEST = 20, 48, 104  # head sizes that the network knows, in its input's pixels
 CANDIDATE = 0.3  # the first-pass score that earns a closer look
@@ -27,7 +30,6 @@ class FinderConfig(ModelConfig):
     method: Literal["finder"] = "finder"
     encoder: EncoderConfig = EncoderConfig(down=((16, 0), (32, 0), (64, 1), (128, 2)), up=(64,))
     scout: EncoderConfig | None = None  # a smaller network that takes over the first pass
-    scout_zoom: float = Field(default=1, ge=1)  # it sees everything this many times smaller
     box_scale: PositiveFloat = 1  # below 1, it takes away a margin that the training boxes had
     threshold: float = Field(default=0.65, gt=0, lt=1)
 
@@ -78,17 +80,22 @@ class Finder(Model):
 
     def search(self, image: Image.Image, threshold: float) -> tuple[np.ndarray, np.ndarray]:
         """Boxes (N, 4) that score at least `threshold`, perhaps several of one head, and their scores (N,)."""
-        boxes, scores = examine(self.candidates(image), partial(self._look_closer, image))
+        (finest, *coarser), look = zooms(image.size, SMALLEST, LARGEST), partial(self._look_closer, image)
+        # The finest level takes about as long as the others and their candidates together.
+        halves: list[Callable[[], Any]] = [
+            lambda: Examined().and_then(self.candidates(image, coarser), look),
+            lambda: self.candidates(image, [finest]),
+        ]
+        large, small = in_parallel(call, halves)
+        _, boxes, scores = large.and_then(small, look)
         inside = (boxes[:, 2:] > 0).all(1) & (boxes[:, :2] < image.size).all(1)
         # A box that shrank far below the sizes searched has slid onto a detail of something else.
         keep = (scores >= threshold) & inside & (sides(boxes) > smallest_head(*image.size) / 2)
         return squares(boxes[keep], self.config.box_scale), scores[keep]
 
-    def candidates(self, image: Image.Image) -> np.ndarray:
-        """The first pass: boxes (N, 4) from every scale, best first."""
-        network, shrink = (self.scout, self.config.scout_zoom) if self.scout else (self, 1)
-        levels = zooms(image.size, SMALLEST / shrink, LARGEST / shrink)
-        rows = np.concatenate([network._peaks(image, zoom) for zoom in levels])
+    def candidates(self, image: Image.Image, levels: list[float]) -> np.ndarray:
+        """The first pass, at the zooms in `levels`: boxes (N, 4), best first."""
+        rows = np.concatenate([np.empty((0, 4)), *((self.scout or self)._peaks(image, zoom) for zoom in levels)])
         rows = rows[np.argsort(-rows[:, 3], kind="stable")[:MAX_CANDIDATES]]
         return boxes_at(rows[:, :2], rows[:, 2])
 

@@ -53,7 +53,14 @@ def quantise(content: bytes, ranges: np.ndarray) -> bytes:
     nodes += graph.node[: list(graph.node).index(cast)]
     divisor, shift = constants[divide.input[1]], constants[subtract.input[1]]
     grids[subtract.output[0]] = pixels = Grid(np.asarray(1 / divisor, "f4"), np.asarray(shift * divisor, "u1"))
-    convert("DequantizeLinear", cast.input[0], pixels, subtract.output[0])
+    source, stem = cast.input[0], _first(graph, "Conv")
+    if (kernel := constants[stem.input[1]]).shape[3] == 4:
+        # Patches that do not overlap. With each row of one as 12 channels, the runtime reads them twice as fast.
+        nodes.append(helper.make_node("Reshape", [source, store(np.array([0, 0, -1, 12]))], [source := "rows"]))
+        stem.input[1] = store(kernel.transpose(0, 3, 1, 2).reshape(-1, 12, 4, 1))
+        stem.ClearField("attribute")
+        stem.attribute.append(helper.make_attribute("strides", [4, 1]))
+    convert("DequantizeLinear", source, pixels, subtract.output[0])
     encoder = _encoder(graph)
     for node in encoder:
         result = node.output[0]

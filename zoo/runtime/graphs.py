@@ -1,7 +1,6 @@
 """From a method of a model to an ONNX graph, and from a graph to results."""
 
 import io
-import os
 import threading
 import warnings
 from collections.abc import Sequence
@@ -10,8 +9,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-
-from zoo.runtime.workers import threads
 
 INPUT = "images"
 OPSET = 18
@@ -55,21 +52,16 @@ def _transposed(graph: Any, matrices: Any) -> Any:
 
 
 class Graph:
+    """It runs on the caller's thread alone: for networks this small, waking others costs what they would save."""
+
     def __init__(self, content: bytes) -> None:
-        self.content, self.sessions = content, dict[tuple[int, int], Any]()
-
-    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        """One image (H, W, C) and any lists → the method's results, each for a batch of one."""
-        key = threads(), os.getpid()
-        if key not in self.sessions:
-            self.sessions[key] = self._open(key[0])
-        return self.sessions[key].run(None, {name: x[None] for name, x in zip(_names(inputs), inputs, strict=True)})
-
-    def _open(self, count: int) -> Any:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = count, 3
+        options.intra_op_num_threads, options.log_severity_level = 1, 3
         options.enable_mem_pattern = False  # one is kept for every size of image, which a long job would pile up
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # idle threads would slow the next graph
-        return onnxruntime.InferenceSession(self.content, options, providers=["CPUExecutionProvider"])
+        self.session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        """One image (H, W, C) and any lists → the method's results, each for a batch of one."""
+        return self.session.run(None, {name: x[None] for name, x in zip(_names(inputs), inputs, strict=True)})

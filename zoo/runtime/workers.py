@@ -17,14 +17,9 @@ MOST = 8  # threads; each may hold a decoded photo
 _local = threading.local()
 
 
-def threads() -> int:
-    """How many the caller may use: torch's setting, or one within the pool."""
-    return 1 if getattr(_local, "working", False) else min(MOST, torch.get_num_threads())
-
-
 def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
-    """Like `map`, a few items ahead. A lone item is worked on by the caller, with all of its threads."""
-    count = threads()
+    """Like `map`, a few items ahead. A lone item is worked on by the caller, as is all work within the pool."""
+    count = 1 if getattr(_local, "working", False) else min(MOST, torch.get_num_threads())
     if count == 1 or (isinstance(items, list) and len(items) < 2):
         yield from map(work, items)
         return
