@@ -1,11 +1,10 @@
 """Dense Interspecies Face Embedding (Yang, Jeon, Nam and Kim, NeurIPS 2022)."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from operator import call
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import torch
@@ -24,7 +23,7 @@ from zoo.matching import SHARPNESS, locate, sample, similarity, with_mirror_imag
 from zoo.models.base import Labelled
 from zoo.models.embedding import EmbeddingConfig, EmbeddingModel
 from zoo.models.named_points import NamedPoints
-from zoo.runtime.workers import in_parallel
+from zoo.runtime.workers import together
 from zoo.shapes import LEEWAY
 
 MAX_REACH = 1.6  # half box widths from a head's centre, past which a point is not on that head
@@ -152,11 +151,9 @@ class Dife(EmbeddingModel):
         """The target's heads, and what `match` gives on them. The two photos are read side by side."""
         # Threads must not both decode one image that PIL has only opened.
         source, target = (load_image(image) if isinstance(image, Image.Image) else image for image in (source, target))
-        sides: list[Callable[[], Any]] = [
-            lambda: self._queries(source, points, source_box),
-            lambda: self._embed_heads(target, _listed(target_box)),
-        ]
-        looks, (heads, embeddings) = in_parallel(call, sides)
+        looks, (heads, embeddings) = together(
+            lambda: self._queries(source, points, source_box), lambda: self._embed_heads(target, _listed(target_box))
+        )
         if len(embeddings) == 0:
             return heads, [np.empty((0, len(looks), *shape), "f4") for shape in ((2,), (), embeddings.shape[1:3])]
         return heads, self.run("match", list(embeddings), looks)

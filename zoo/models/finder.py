@@ -1,9 +1,7 @@
 """Head boxes for any species: a tiny network scouts an image pyramid, and a larger one judges each candidate."""
 
-from collections.abc import Callable
 from functools import partial
-from operator import call
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import torch
@@ -18,7 +16,7 @@ from zoo.models.base import Model
 from zoo.models.encoder import Encoder, EncoderConfig
 from zoo.models.stored import ModelConfig
 from zoo.pyramid import SAMPLES, from_level, level, smallest_head, zooms
-from zoo.runtime.workers import in_parallel
+from zoo.runtime.workers import together
 
 SMALLEST, TYPICAL, LARGEST = 20, 48, 104  # head sizes that the network knows, in its input's pixels
 CANDIDATE = 0.3  # the first-pass score that earns a closer look
@@ -82,11 +80,9 @@ class Finder(Model):
         """Boxes (N, 4) that score at least `threshold`, perhaps several of one head, and their scores (N,)."""
         (finest, *coarser), look = zooms(image.size, SMALLEST, LARGEST), partial(self._look_closer, image)
         # The finest level takes about as long as the others and their candidates together.
-        halves: list[Callable[[], Any]] = [
-            lambda: Examined().and_then(self.candidates(image, coarser), look),
-            lambda: self.candidates(image, [finest]),
-        ]
-        large, small = in_parallel(call, halves)
+        small, large = together(
+            lambda: self.candidates(image, [finest]), lambda: Examined().and_then(self.candidates(image, coarser), look)
+        )
         _, boxes, scores = large.and_then(small, look)
         inside = (boxes[:, 2:] > 0).all(1) & (boxes[:, :2] < image.size).all(1)
         # A box that shrank far below the sizes searched has slid onto a detail of something else.

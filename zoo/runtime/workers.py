@@ -18,8 +18,8 @@ _local = threading.local()
 
 
 def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
-    """Like `map`, a few items ahead. A lone item is worked on by the caller, as is all work within the pool."""
-    count = 1 if getattr(_local, "working", False) else min(MOST, torch.get_num_threads())
+    """Like `map`, a few items ahead. A lone item is worked on by the caller."""
+    count = _threads()
     if count == 1 or (isinstance(items, list) and len(items) < 2):
         yield from map(work, items)
         return
@@ -30,6 +30,19 @@ def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()
+
+
+def together(here: Callable[[], T], there: Callable[[], U]) -> tuple[T, U]:
+    """Both results: the caller works on the first while the pool works on the second."""
+    if (count := _threads()) == 1:
+        return here(), there()
+    pending = _pool(count, os.getpid()).submit(there)
+    return here(), pending.result()
+
+
+def _threads() -> int:
+    """How many the caller may use: torch's setting, or one within the pool."""
+    return 1 if getattr(_local, "working", False) else min(MOST, torch.get_num_threads())
 
 
 @cache
