@@ -24,15 +24,16 @@ class Examined(NamedTuple):
 
     def and_then(self, waiting: np.ndarray, look: Look) -> "Examined":
         """With more candidates (M, 4), best first. In rounds, since the parts of an obvious head need no look."""
+        done = self
         for _ in range(ROUNDS):
-            if len(waiting := self._news(waiting)) == 0:
+            if len(waiting := done._news(waiting)) == 0:
                 break
             now = _apart(waiting)
             found, scores = look(waiting[now])
-            self = Examined(*map(np.concatenate, zip(self, (waiting[now], found, scores), strict=True)))
+            done = Examined(*map(np.concatenate, zip(done, (waiting[now], found, scores), strict=True)))
             # A look that was far off centre gives a poor score, but points to a better place.
             waiting = np.concatenate([found[(scores > HOPEFUL) & (scores <= OBVIOUS)], waiting[~now]])
-        return self
+        return done
 
     def _news(self, boxes: np.ndarray) -> np.ndarray:
         """Those of `boxes` that a look could tell something about."""

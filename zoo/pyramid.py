@@ -10,7 +10,7 @@ from zoo.geometry import crop
 STEP = 3  # from one level to the next
 # A level costs little with so many pixels, or with this share of those that had to be decoded.
 CHEAP_AREA, CHEAP_SHARE = 150_000, 0.07
-FINER = 1.2  # than it must be, a cheap level may be
+FINER = 1.2  # the most that a cheap level is finer than it must be
 LONGEST = 4096  # pixels along a level
 MARGIN = 4  # pixels around it
 SAMPLES = 3  # the most pixels read each way, for one that the search sees

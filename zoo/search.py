@@ -26,7 +26,8 @@ def find_heads(image: Image.Image, device: torch.device) -> tuple[np.ndarray, np
     sure = scores >= SURE
     if sure.all():
         return distinct(boxes, scores, scores)
-    merits, doubtful = np.where(sure, 2 + scores, 0), ~clashes(boxes, boxes[sure]).any(1)
+    merits = np.where(sure, 2 + scores, 0)  # above any that a doubtful box can earn
+    doubtful = ~clashes(boxes, boxes[sure]).any(1)
     if doubtful.any():
         judge = shipped(DEFAULT_MODEL, device)
         crops = [crop(image, box, judge.config.crop_size, SAMPLES) for box in boxes[doubtful]]
