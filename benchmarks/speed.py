@@ -28,6 +28,7 @@ SOURCE, TARGET = (HERE.parent / "space" / "examples" / name for name in ("astron
 SOURCE_BOX, TARGET_BOX = np.array([149.0, 38, 301, 190]), np.array([10.0, -115, 460, 335])
 POINTS = np.array([[203.5, 101], [246.5, 103.5], [224, 126]])
 PEERS = ("mediapipe==0.10.14", "dlib-bin", "face_recognition_models")
+TURNS = 3  # ours and the peer's alternate, since a shared machine's speed drifts
 CPU = torch.device("cpu")
 
 Photos = dict[str, list[Path]]
@@ -108,15 +109,22 @@ def transfer(photos: Photos, folder: Path) -> None:
 
 def annotate(photos: Photos, folder: Path) -> None:
     model = zoo.from_pretrained(device=CPU)
+
+    def in_turn(paths: list[Path], repeats: int) -> tuple[float, ...]:
+        one = milliseconds(lambda: list(map(model.annotate, paths))) / len(paths)
+        many = milliseconds(lambda: list(model.annotate_many(paths * repeats))) / len(paths) / repeats
+        return one, many, *peer("mediapipe", paths)
+
     for name, paths in photos.items():
-        repeated = paths * (100 // len(paths) if name.startswith(("256", "1024")) else 4)
-        one = milliseconds(lambda: list(map(model.annotate, paths))) / len(paths)  # noqa: B023
-        many = milliseconds(lambda: list(model.annotate_many(repeated))) / len(repeated)  # noqa: B023
-        faces = statistics.mean(map(len, model.annotate_many(paths)))
-        others = "; ".join(
-            "{} {:.1f} ms, {:.2f} faces".format(tool, *peer(tool, paths)) for tool in ("mediapipe", "dlib")
+        turns = [in_turn(paths, 100 // len(paths) if name.startswith(("256", "1024")) else 4) for _ in range(TURNS)]
+        one, many, theirs, their_faces = np.median(turns, 0)
+        print(
+            f"{name}: annotate {one:.1f} ms ({theirs / one:.2f} times MediaPipe's speed),",
+            f"annotate_many {many:.1f} ms ({theirs / many:.2f} times),",
+            f"{statistics.mean(map(len, model.annotate_many(paths))):.2f} faces;",
+            f"MediaPipe {theirs:.1f} ms, {their_faces:.2f} faces;",
+            "dlib {:.1f} ms, {:.2f} faces".format(*peer("dlib", paths)),
         )
-        print(f"{name}: annotate {one:.1f} ms, annotate_many {many:.1f} ms, {faces:.2f} faces; {others}")
 
 
 def models(photos: Photos, folder: Path) -> None:
