@@ -64,6 +64,13 @@ def test_many_small_heads_come_largest_first(finder):
     assert (np.diff(sides(faces.boxes)) <= 0).all()
 
 
+def test_faint_candidates_are_judged_where_no_head_was_found(finder, monkeypatch):
+    monkeypatch.setattr("zoo.models.finder.LIKELY", 1)
+    assert overlaps(finder.annotate(CAT.path).boxes, CAT.box[None]).max() > 0.5
+    monkeypatch.setattr("zoo.models.finder.MAX_FAINT", 0)
+    assert len(finder.annotate(CAT.path)) == 0
+
+
 def test_a_head_that_fills_the_frame_is_found(model):
     faces = model.annotate(PERSON.image.crop((170, 65, 280, 180)))
     assert gaps(faces.points[0] + [170, 65], PERSON.points).max() < 0.05 * PERSON.side

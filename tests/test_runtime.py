@@ -115,7 +115,7 @@ def test_the_8_bit_finder_finds_what_the_float_one_finds(finder):
     exact = copy.deepcopy(finder).train().eval()
     assert all(network.ranges is not None for network in (finder, finder.scout))
     for photo in (PERSON, CAT):
-        assert overlaps(*(one.candidates(photo.image, [3, 7]) for one in (finder, exact)))[:, 0].max() > 0.9
+        assert overlaps(*(one.candidates(photo.image, [3, 7])[0] for one in (finder, exact)))[:, 0].max() > 0.9
         assert overlaps(finder.annotate(photo.path).boxes, exact.annotate(photo.path).boxes).max() > 0.95
 
 

@@ -19,9 +19,9 @@ from zoo.pyramid import SAMPLES, from_level, level, smallest_head, zooms
 from zoo.runtime.workers import together
 
 SMALLEST, TYPICAL, LARGEST = 20, 48, 104  # head sizes that the network knows, in its input's pixels
-CANDIDATE = 0.3  # the first-pass score that earns a closer look
+FAINT, LIKELY = 0.12, 0.3  # first-pass scores
 CLOSE_UP = 1.7  # the closer look's field, in head widths
-MAX_CANDIDATES = 1000
+MAX_CANDIDATES, MAX_FAINT = 1000, 3
 
 
 class FinderConfig(ModelConfig):
@@ -78,28 +78,38 @@ class Finder(Model):
 
     def search(self, image: Image.Image, threshold: float) -> tuple[np.ndarray, np.ndarray]:
         """Boxes (N, 4) that score at least `threshold`, perhaps several of one head, and their scores (N,)."""
-        (finest, *coarser), look = zooms(image.size, SMALLEST, LARGEST), partial(self._look_closer, image)
-        # The finest level takes about as long as the others and their candidates together.
-        small, large = together(
-            lambda: self.candidates(image, [finest]), lambda: Examined().and_then(self.candidates(image, coarser), look)
-        )
-        _, boxes, scores = large.and_then(small, look)
+        _, boxes, scores = self._examine(image)
         inside = (boxes[:, 2:] > 0).all(1) & (boxes[:, :2] < image.size).all(1)
         # A box that shrank far below the sizes searched has slid onto a detail of something else.
         keep = (scores >= threshold) & inside & (sides(boxes) > smallest_head(*image.size) / 2)
         return squares(boxes[keep], self.config.box_scale), scores[keep]
 
-    def candidates(self, image: Image.Image, levels: list[float]) -> np.ndarray:
-        """The first pass, at the zooms in `levels`: boxes (N, 4), best first."""
+    def candidates(self, image: Image.Image, levels: list[float]) -> tuple[np.ndarray, np.ndarray]:
+        """The first pass, at the zooms in `levels`: the likely boxes (N, 4), best first, and a few faint ones."""
         rows = np.concatenate([np.empty((0, 4)), *((self.scout or self)._peaks(image, zoom) for zoom in levels)])
         rows = rows[np.argsort(-rows[:, 3], kind="stable")[:MAX_CANDIDATES]]
-        return boxes_at(rows[:, :2], rows[:, 2])
+        boxes, likely = boxes_at(rows[:, :2], rows[:, 2]), np.count_nonzero(rows[:, 3] > LIKELY)
+        return boxes[:likely], boxes[likely : likely + MAX_FAINT]
+
+    def _examine(self, image: Image.Image) -> Examined:
+        (finest, *coarser), look = zooms(image.size, SMALLEST, LARGEST), partial(self._look_closer, image)
+
+        def large_heads() -> tuple[Examined, np.ndarray]:
+            likely, faint = self.candidates(image, coarser)
+            return Examined().and_then(likely, look), faint
+
+        # The finest level takes about as long as the others and their candidates together.
+        (small, faint_small), (done, faint_large) = together(lambda: self.candidates(image, [finest]), large_heads)
+        done = done.and_then(small, look)
+        if (done.scores >= self.config.threshold).any():
+            return done
+        return done.and_then(np.concatenate([faint_large, faint_small]), look)  # perhaps a species new to it
 
     def _peaks(self, image: Image.Image, zoom: float) -> np.ndarray:
         """The candidates on one level, (N, 4): the centre and side in `image`, and the score."""
         stride, pixels = self.config.encoder.stride, level(image, zoom, self.config.encoder.deepest_stride)
         (score,), (offset,), (side,) = self.run("maps", [pixels])
-        y, x = np.nonzero(score > CANDIDATE)
+        y, x = np.nonzero(score > FAINT)
         if len(y) == 0:
             return np.empty((0, 4))
         centre = from_level(np.array([x, y]) * stride + (stride - 1) / 2 + offset[:, y, x], zoom)
