@@ -15,7 +15,7 @@ from zoo.geometry import boxes_at, crop, sides, squares, to_photo
 from zoo.models.base import Model
 from zoo.models.encoder import Encoder, EncoderConfig
 from zoo.models.stored import ModelConfig
-from zoo.pyramid import SAMPLES, from_level, level, smallest_head, zooms
+from zoo.pyramid import from_level, level, smallest_head, zooms
 from zoo.runtime.workers import together
 
 SMALLEST, TYPICAL, LARGEST = 20, 48, 104  # head sizes that the network knows, in its input's pixels
@@ -118,6 +118,5 @@ class Finder(Model):
     def _look_closer(self, image: Image.Image, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each candidate judged again, centred and at the size that the network sees best."""
         fields = squares(boxes, CLOSE_UP)
-        crops = [crop(image, field, self.config.crop_size, SAMPLES) for field in fields]
-        centres, shares, scores = self.run("judge", crops)
+        centres, shares, scores = self.run("judge", [crop(image, field, self.config.crop_size) for field in fields])
         return boxes_at(to_photo(centres[:, None], fields)[:, 0], shares * sides(fields)), scores
