@@ -99,7 +99,7 @@ class Finder(Model):
             return Examined().and_then(likely, look), faint
 
         # The finest level takes about as long as the others and their candidates together.
-        (small, faint_small), (done, faint_large) = together(lambda: self.candidates(image, [finest]), large_heads)
+        (done, faint_large), (small, faint_small) = together(large_heads, lambda: self.candidates(image, [finest]))
         done = done.and_then(small, look)
         if (done.scores >= self.config.threshold).any():
             return done
@@ -117,6 +117,8 @@ class Finder(Model):
 
     def _look_closer(self, image: Image.Image, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each candidate judged again, centred and at the size that the network sees best."""
-        fields = squares(boxes, CLOSE_UP)
-        centres, shares, scores = self.run("judge", [crop(image, field, self.config.crop_size) for field in fields])
+        fields, size = squares(boxes, CLOSE_UP), self.config.crop_size
+        # Reading every pixel gives steadier boxes, but for a large head it takes longer than the network.
+        crops = [crop(image, field, size, samples=4 if sides(field) > 6 * size else 0) for field in fields]
+        centres, shares, scores = self.run("judge", crops)
         return boxes_at(to_photo(centres[:, None], fields)[:, 0], shares * sides(fields)), scores
