@@ -136,9 +136,9 @@ class Dife(EmbeddingModel):
         """The heads and their unit vectors (N, H, W, C)."""
         heads = cut_heads(image, boxes, self.find, [self.config.crop_size])
         crops, size = heads.crops[self.config.crop_size], self.config.crop_size // self.config.encoder.stride
-        return heads, self.run("embedding", crops)[0] if crops else np.empty(
-            (0, size, size, self.config.channels), "f4"
-        )
+        if not crops:
+            return heads, np.empty((0, size, size, self.config.channels), "f4")
+        return heads, self.run("embedding", crops)[0]
 
     def _compare(
         self,
@@ -151,9 +151,10 @@ class Dife(EmbeddingModel):
         """The target's heads, and what `match` gives on them. The two photos are read side by side."""
         # Threads must not both decode one image that PIL has only opened.
         source, target = (load_image(image) if isinstance(image, Image.Image) else image for image in (source, target))
-        looks, (heads, embeddings) = together(
+        looks, embedded = together(
             lambda: self._queries(source, points, source_box), lambda: self._embed_heads(target, _listed(target_box))
         )
+        heads, embeddings = embedded
         if len(embeddings) == 0:
             return heads, [np.empty((0, len(looks), *shape), "f4") for shape in ((2,), (), embeddings.shape[1:3])]
         return heads, self.run("match", list(embeddings), looks)
