@@ -20,9 +20,9 @@ from zoo.evaluation.discovery import discovery_error
 from zoo.evaluation.labelled import read_labelled
 from zoo.formats.imagefolder import METADATA
 from zoo.formats.reading import read_records
-from zoo.geometry import boxes_at
-from zoo.records import with_images
-from zoo.video import frames
+from zoo.formats.records import with_images
+from zoo.geometry.boxes import boxes_at
+from zoo.media.video import frames
 
 FRAME_STEP = 4
 CONTRAST = 50  # grey levels from the background

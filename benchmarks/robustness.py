@@ -23,7 +23,7 @@ from trainers.selftrain.recipe import SelfTrainRecipe
 from trainers.teachers.keypoints import Keypoints, corners
 from zoo.evaluation.labelled import read_labelled
 from zoo.fitting.augment import plain_views
-from zoo.geometry import to_crop
+from zoo.geometry.boxes import to_crop
 
 # Three on the nose and on the mouth, two on each eye and brow, and the chin.
 LANDMARKS = [27, 31, 35, 48, 54, 57, 36, 39, 42, 45, 17, 21, 22, 26, 8]

@@ -13,8 +13,8 @@ import numpy as np
 import zoo
 from zoo.evaluation.photos import MIN_OVERLAP
 from zoo.formats.imagefolder import Row, read_rows
-from zoo.geometry import overlaps, sides
-from zoo.images import find_images, load_image
+from zoo.geometry.boxes import overlaps, sides
+from zoo.media.images import find_images, load_image
 from zoo.models.base import Model
 
 COLUMNS, ROWS, CELL = 4, 3, 1000

@@ -19,9 +19,9 @@ from PIL import Image
 
 import zoo
 from zoo.files import cache_folder
-from zoo.hardware import fast_dtype
-from zoo.images import find_images, load_image
-from zoo.video import write_video
+from zoo.media.images import find_images, load_image
+from zoo.media.video import write_video
+from zoo.nn.hardware import fast_dtype
 
 HERE = Path(__file__).parent
 SOURCE, TARGET = (HERE.parent / "space" / "examples" / name for name in ("astronaut.jpg", "cat.jpg"))

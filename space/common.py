@@ -15,7 +15,7 @@ from gradio.utils import get_upload_folder
 from PIL import Image
 
 import zoo
-from zoo.drawing import draw_faces
+from zoo.media.drawing import draw_faces
 from zoo.registry import DEFAULT_MODEL
 
 PERSON, CAT = (str(Path(__file__).parent / "examples" / name) for name in ("astronaut.jpg", "cat.jpg"))

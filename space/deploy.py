@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 
 import zoo
 from zoo.errors import InputError
-from zoo.hub import upload
+from zoo.store.hub import upload
 
 HERE = Path(__file__).parent
 APP = """from space.ui import build, launch

@@ -12,18 +12,18 @@ import spaces
 from PIL import Image
 
 import zoo
-from zoo.hardware import choose_device
+from zoo.formats.records import Record
 from zoo.jobs.stream import annotate_files
-from zoo.models.base import Model
 from zoo.models.dife import Dife
-from zoo.records import Record
+from zoo.nn.hardware import choose_device
+from zoo.pipeline.base import Pipeline
 from zoo.registry import DEFAULT_MODEL, shipped
 
 Head = tuple[Image.Image, np.ndarray]  # a photo, and a box in it
 
 
 @cache
-def load_model(name: str) -> Model:
+def load_model(name: str) -> Pipeline:
     if name not in zoo.list_models():  # visitors must not reach the server's folders or start downloads
         raise zoo.InputError("Choose one of the listed models.")
     return shipped(name, choose_device())

@@ -6,7 +6,7 @@ import gradio as gr
 
 from space import inference
 from space.common import CAT, PERSON, Preview, found_message, model_names, photo_input, photo_output, plain_errors
-from zoo.images import load_image
+from zoo.media.images import load_image
 
 PROMPT = "Drop a photo or use the webcam, and choose the species."
 LEGEND = (

@@ -21,9 +21,10 @@ from space.common import (
     point_table,
 )
 from zoo import Faces
-from zoo.drawing import contact_sheet, draw_points, heat_colours, overlay, part_colours
-from zoo.geometry import crop, reach, sides, squares
-from zoo.images import load_image
+from zoo.geometry.boxes import reach, sides, squares
+from zoo.geometry.crops import crop
+from zoo.media.drawing import contact_sheet, draw_points, heat_colours, overlay, part_colours
+from zoo.media.images import load_image
 from zoo.models.dife import MAX_REACH
 
 PROMPT = "Click a point on the first face, such as an eye. Drop your own photos to replace these."

@@ -5,7 +5,7 @@ from skimage import data
 
 import zoo
 from tests.photos import CAT, PERSON, both, gaps
-from zoo.geometry import overlaps, sides
+from zoo.geometry.boxes import overlaps, sides
 
 MIRRORED = [1, 0, 2, 3]
 

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import zoo
-from zoo.drawing import colour
+from zoo.formats.records import Record, no_faces
 from zoo.formats.sheets import FORMULA_STARTS
 from zoo.formats.table import COLUMNS, TableWriter
-from zoo.records import Record, no_faces
+from zoo.media.drawing import colour
 
 BOX = [10, 10, 200, 200]
 

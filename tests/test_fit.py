@@ -12,8 +12,8 @@ from zoo.cli import main
 from zoo.fitting.examples import Examples
 from zoo.fitting.mirror import mirror_order
 from zoo.formats.reading import read_records
+from zoo.formats.records import Record
 from zoo.formats.table import TableWriter
-from zoo.records import Record
 
 # Points that no shipped model names, on the person.
 OWN = {"corner_a": (201, 139), "corner_b": (246, 141), "chin": (220, 178), "brow": (204, 88)}

@@ -18,10 +18,10 @@ import zoo
 from tests.photos import CAT, PERSON
 from zoo.cli import main
 from zoo.formats.reading import read_records
+from zoo.formats.records import Record
 from zoo.formats.sheets import FORMULA_STARTS
 from zoo.formats.writing import FORMATS, write_records
-from zoo.images import load_image
-from zoo.records import Record
+from zoo.media.images import load_image
 
 NAMES = ["left_ear", "right_ear", "=chin <&>"]
 POINTS = np.array([[[10.25, 20.5], [30, 5], [np.nan, np.nan]], [[40, 25], [50, 12], [45, 30.75]]])

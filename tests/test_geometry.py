@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from zoo.geometry import PADDING, boxes_at, crop, overlaps, to_crop, to_photo
-from zoo.matching import favour, grid, locate, sample
-from zoo.models.named_points import NamedPoints
-from zoo.shapes import LEEWAY, MODES, ShapePrior, Similarity
+from zoo.geometry.boxes import boxes_at, overlaps, to_crop, to_photo
+from zoo.geometry.crops import PADDING, crop
+from zoo.nn.matching import favour, grid, locate, sample
+from zoo.nn.named_points import NamedPoints
+from zoo.nn.shapes import LEEWAY, MODES, ShapePrior, Similarity
 
 seeds = st.integers(0, 10_000)
 boxes = st.tuples(st.floats(-50, 200), st.floats(-50, 200), st.floats(1, 400), st.floats(1, 400)).map(

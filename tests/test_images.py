@@ -8,7 +8,7 @@ from PIL import Image
 
 import zoo
 from tests.photos import PERSON
-from zoo.images import find_images, load_image
+from zoo.media.images import find_images, load_image
 
 PICTURE = PERSON.image.crop((150, 40, 300, 160))
 RGB, GREY = np.asarray(PICTURE), np.asarray(PICTURE.convert("L"))

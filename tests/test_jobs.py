@@ -18,13 +18,13 @@ from PIL import Image
 import zoo
 from tests.photos import CAT, PERSON, gaps
 from zoo.cli import main
+from zoo.detection.tracks import Tracker
 from zoo.formats.reading import read_records
+from zoo.formats.records import Record
 from zoo.jobs.review import clear_sample, most_doubtful
 from zoo.jobs.smoothing import smoothed
 from zoo.jobs.stream import annotate_files
-from zoo.jobs.tracks import Tracker
-from zoo.records import Record
-from zoo.video import Frame, frames
+from zoo.media.video import Frame, frames
 
 TIMES = [0, 0.04, 0.08, 0.2, 0.24, 0.4]  # as a phone's, with dropped frames
 

@@ -8,10 +8,10 @@ from scipy.spatial.transform import Rotation
 
 import zoo
 from tests.photos import CAT, PERSON
-from zoo.drawing import AXES
-from zoo.geometry import squares
-from zoo.rigid import Pose
-from zoo.rotations import degrees_apart, to_angles, to_matrices
+from zoo.geometry.boxes import squares
+from zoo.geometry.rotations import degrees_apart, to_angles, to_matrices
+from zoo.media.drawing import AXES
+from zoo.nn.rigid import Pose
 
 angles = st.tuples(st.floats(-80, 80), st.floats(-80, 80), st.floats(-179, 179)).map(np.array)
 

@@ -20,8 +20,9 @@ from hypothesis import strategies as st
 import zoo
 from tests.photos import CAT, PERSON, gaps
 from zoo.cli import main
-from zoo.geometry import crop, overlaps, to_photo
-from zoo.linear import solve
+from zoo.geometry.boxes import overlaps, to_photo
+from zoo.geometry.crops import crop
+from zoo.nn.linear import solve
 
 
 @given(st.integers(1, 32), st.floats(0, 4), st.integers(0, 99))

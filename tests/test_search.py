@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from zoo.candidates import Examined, clashes, distinct
-from zoo.geometry import boxes_at, overlaps, sides
-from zoo.pyramid import from_level, level, smallest_head, zooms
+from zoo.detection.candidates import Examined, clashes, distinct
+from zoo.detection.pyramid import from_level, level, smallest_head, zooms
+from zoo.geometry.boxes import boxes_at, overlaps, sides
 
 HEAD = np.array([[100.0, 100, 300, 300]])
 

@@ -23,8 +23,8 @@ from space.annotate import teach
 from space.ui import build, launch
 from tests.photos import CAT, PERSON, gaps
 from zoo.formats.reading import read_records
-from zoo.geometry import squares, to_crop
-from zoo.video import write_video
+from zoo.geometry.boxes import squares, to_crop
+from zoo.media.video import write_video
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 expect.set_options(timeout=30_000)

@@ -12,7 +12,7 @@ from tests.photos import CAT
 from trainers.finder.method import FinderMethod, FinderRecipe
 from trainers.loop import train
 from zoo.formats.table import read
-from zoo.geometry import crop
+from zoo.geometry.crops import crop
 from zoo.jobs.journal import Progress
 
 STORED = Path(__file__).parent / "stored"

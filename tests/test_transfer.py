@@ -4,7 +4,7 @@ from PIL import Image
 
 import zoo
 from tests.photos import CAT, PERSON, gaps
-from zoo.geometry import to_crop
+from zoo.geometry.boxes import to_crop
 
 
 def cells(photo, size):

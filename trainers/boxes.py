@@ -13,10 +13,10 @@ from trainers.data import Photo, photos
 from trainers.recipe import Recipe, Source
 from trainers.teachers.cache import Teacher
 from trainers.teachers.heads import HeadTemplate
+from zoo.detection.search import find_heads
 from zoo.errors import InputError
 from zoo.fitting.augment import context_crop
 from zoo.formats.imagefolder import Labels
-from zoo.search import find_heads
 
 TEMPLATE_FACES = 60  # from each source with boxes
 LEAST_CROPS = 20  # for clusters or a 3D shape to mean anything

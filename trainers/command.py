@@ -13,7 +13,7 @@ from accelerate import PartialState
 
 from trainers.loop import Method, R, train
 from zoo.errors import InputError
-from zoo.hub import check_login, upload
+from zoo.store.hub import check_login, upload
 
 Make = Callable[[R, Path | None, torch.device], Method]
 

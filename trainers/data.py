@@ -16,7 +16,7 @@ from tqdm.auto import tqdm
 from trainers.recipe import Source
 from zoo.errors import InputError, explain
 from zoo.formats.imagefolder import METADATA, Labels, read_rows
-from zoo.images import find_images, load_image
+from zoo.media.images import find_images, load_image
 
 
 class Photo(NamedTuple):

@@ -17,10 +17,10 @@ from trainers.checkpoints import Run
 from trainers.optimizer import Muon
 from trainers.recipe import Recipe
 from zoo.errors import InputError
-from zoo.hardware import fast_dtype
 from zoo.models.base import Model
 from zoo.models.embedding import EmbeddingConfig, EmbeddingModel
 from zoo.models.stored import ModelConfig
+from zoo.nn.hardware import fast_dtype
 from zoo.registry import build, from_pretrained
 
 R = TypeVar("R", bound=Recipe)

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from zoo.hardware import fast_dtype
+from zoo.nn.hardware import fast_dtype
 
 MOMENTUM = 0.9
 QUINTIC = (3.4445, -4.7750, 2.0315)  # Newton-Schulz coefficients that push singular values towards 1

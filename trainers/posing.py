@@ -14,9 +14,9 @@ from trainers.structure import recover
 from trainers.teachers.depth import DepthModel
 from zoo.errors import InputError
 from zoo.fitting.augment import CONTEXT
-from zoo.matching import sample
-from zoo.rigid import Pose
-from zoo.rotations import degrees_apart, to_angles, to_matrices
+from zoo.geometry.rotations import degrees_apart, to_angles, to_matrices
+from zoo.nn.matching import sample
+from zoo.nn.rigid import Pose
 
 FRONTAL = 25  # degrees of yaw
 

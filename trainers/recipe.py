@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
 
 from zoo.errors import InputError, explain
-from zoo.models.encoder import Settings
+from zoo.nn.encoder import Settings
 
 RECIPES = Path(__file__).parent / "recipes"
 

@@ -5,8 +5,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from zoo.fitting.augment import CONTEXT
-from zoo.geometry import PADDING
-from zoo.matching import grid
+from zoo.geometry.crops import PADDING
+from zoo.nn.matching import grid
 
 DEPTH_CELLS = 36  # along each side of a stored crop
 FALL_OFF, BACKDROP = 1.5, 0.5  # how steeply, and how far, the depth falls away around the landmarks

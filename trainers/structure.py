@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from zoo.rigid import Pose
+from zoo.nn.rigid import Pose
 
 ROUNDS = 60
 GIVE = 0.05  # see `Pose.refined`

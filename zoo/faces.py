@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from zoo.drawing import draw_faces
 from zoo.errors import InputError
-from zoo.images import ImageInput, load_image
-from zoo.rotations import to_matrices
+from zoo.geometry.rotations import to_matrices
+from zoo.media.drawing import draw_faces
+from zoo.media.images import ImageInput, load_image
 
 MAX_COORDINATE = 1e7
+KINDS = ("person", "mammal", "bird", "other")
 
 
 class Faces:
@@ -21,6 +22,7 @@ class Faces:
 
     boxes (N, 4): x0, y0, x1, y1. points (N, K, 2): NaN where not labelled. names: K strings.
     scores (N, K) and box_scores (N,): 0 to 1. angles (N, 3): yaw, pitch and roll in degrees, or None.
+    kinds (N,): "person", "mammal", "bird" or "other"; None from a model that cannot tell.
     """
 
     def __init__(
@@ -31,6 +33,7 @@ class Faces:
         scores: ArrayLike | None = None,
         angles: ArrayLike | None = None,
         box_scores: ArrayLike | None = None,
+        kinds: Sequence[str] | np.ndarray | None = None,
     ) -> None:
         self.boxes, self.names = as_boxes(boxes), [str(name) for name in names]
         if len(set(self.names)) < len(self.names):
@@ -41,6 +44,9 @@ class Faces:
         self.scores = as_array(labelled if scores is None else scores, "scores", count, len(self.names))
         self.angles = None if angles is None else as_array(angles, "angles", count, 3)
         self.box_scores = as_array(np.ones(count) if box_scores is None else box_scores, "box_scores", count)
+        self.kinds = None if kinds is None else np.array(kinds, dtype=object)
+        if self.kinds is not None and (self.kinds.shape != (count,) or not set(self.kinds) <= set(KINDS)):
+            raise InputError(f"kinds must be {count} of {', '.join(KINDS)}, got {kinds!r:.60}")
 
     @property
     def rotations(self) -> np.ndarray | None:
@@ -53,8 +59,10 @@ class Faces:
     def __getitem__(self, index: Any) -> "Faces":
         """The faces at an index, a slice, a list of indices or a mask."""
         rows = np.atleast_1d(np.arange(len(self))[index])
-        angles = None if self.angles is None else self.angles[rows]
-        return Faces(self.boxes[rows], self.points[rows], self.names, self.scores[rows], angles, self.box_scores[rows])
+        angles, kinds = (None if values is None else values[rows] for values in (self.angles, self.kinds))
+        return Faces(
+            self.boxes[rows], self.points[rows], self.names, self.scores[rows], angles, self.box_scores[rows], kinds
+        )
 
     def __repr__(self) -> str:
         return f"Faces({len(self)} × {self.names})"

@@ -11,8 +11,6 @@ import torch
 from pydantic import ValidationError
 
 from zoo.errors import InputError, explain
-from zoo.hardware import choose_device
-from zoo.hub import download, namespace
 from zoo.models.base import Model
 from zoo.models.dife import Dife, DifeConfig
 from zoo.models.finder import Finder, FinderConfig
@@ -20,6 +18,8 @@ from zoo.models.headpose import HeadPose, HeadPoseConfig
 from zoo.models.selftrain import SelfTrain, SelfTrainConfig
 from zoo.models.sgll import Sgll, SgllConfig
 from zoo.models.stored import CARD, CONFIG, FORMAT_VERSION, WEIGHTS, ModelConfig
+from zoo.nn.hardware import choose_device
+from zoo.store.hub import download, namespace
 
 SHIPPED = Path(__file__).parent / "weights"
 DEFAULT_MODEL = "dife-all"

@@ -17,10 +17,11 @@ from zoo import Faces
 from zoo.backbones.dinov2 import Dinov2
 from zoo.evaluation.labelled import read_labelled
 from zoo.evaluation.transfer import transfer_error
-from zoo.geometry import crop, to_crop, to_photo
-from zoo.images import load_image
-from zoo.matching import SHARPNESS, peaks, sample, similarity
+from zoo.geometry.boxes import to_crop, to_photo
+from zoo.geometry.crops import crop
+from zoo.media.images import load_image
 from zoo.models.base import Model
+from zoo.nn.matching import SHARPNESS, peaks, sample, similarity
 
 
 class Peer:

@@ -10,9 +10,9 @@ from PIL import Image
 
 from space.common import Preview, offer
 from zoo import InputError
+from zoo.formats.records import Record, with_images
 from zoo.formats.writing import FORMATS, write_records
-from zoo.records import Record, with_images
-from zoo.video import is_video, length
+from zoo.media.video import is_video, length
 
 MAX_FILES, MAX_FRAMES, MAX_SECONDS = 200, 1800, 60  # the last two for all videos together
 SHOWN = 12

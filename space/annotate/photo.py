@@ -18,8 +18,8 @@ from space.common import (
     point_rows,
     point_table,
 )
-from zoo.images import load_image
-from zoo.records import Record
+from zoo.formats.records import Record
+from zoo.media.images import load_image
 
 PROMPT = "Drop a photo of a person or an animal, or pick an example."
 

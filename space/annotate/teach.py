@@ -18,12 +18,13 @@ from space import inference
 from space.annotate.files import checked, download, format_choice, gallery, offer_path, tally
 from space.common import HEIGHT, MIN_WIDTH, plain_errors
 from zoo import Faces, InputError
-from zoo.drawing import draw_points
-from zoo.geometry import crop, squares, to_crop, to_photo
-from zoo.images import load_image
+from zoo.geometry.boxes import squares, to_crop, to_photo
+from zoo.geometry.crops import crop
 from zoo.jobs.stream import annotate_files
+from zoo.media.drawing import draw_points
+from zoo.media.images import load_image
+from zoo.media.video import is_video
 from zoo.registry import DEFAULT_MODEL, shipped
-from zoo.video import is_video
 
 PROMPT = "Add photos, name your points, and press Start. Then click the points on a few faces; five to ten is good."
 MAX_NAMES, MAX_FACES = 100, 30

@@ -15,8 +15,8 @@ from trainers.recipe import Recipe, Source
 from trainers.teachers.cache import Teacher
 from trainers.teachers.heads import HeadTemplate
 from zoo.fitting.augment import Warp
-from zoo.geometry import overlaps
-from zoo.matching import grid, sample
+from zoo.geometry.boxes import overlaps
+from zoo.nn.matching import grid, sample
 
 CPU = torch.device("cpu")
 

@@ -17,7 +17,7 @@ from trainers.dife.synthesis import semantic_matching_loss
 from trainers.loop import train
 from trainers.stylegan.method import StyleGanMethod, StyleGanRecipe
 from trainers.teachers.stylegan import Generator, StyledConv
-from zoo.matching import grid
+from zoo.nn.matching import grid
 
 SOURCES = [{"species": name, "path": name} for name in ("person", "cat")]
 TINY = {"encoder": {"down": [[8, 0], [16, 0], [16, 0]], "up": [16]}, "crop_size": 32, "channels": 16}

@@ -15,8 +15,8 @@ from trainers.finder.method import FinderMethod, FinderRecipe
 from trainers.loop import train
 from trainers.recipe import Source
 from zoo.fitting.losses import matching_loss
-from zoo.geometry import overlaps
-from zoo.matching import grid, sample
+from zoo.geometry.boxes import overlaps
+from zoo.nn.matching import grid, sample
 
 SOURCES = [{"species": name, "path": name} for name in ("person", "cat")]
 SMALL = {"down": [[16, 0], [32, 0], [48, 1], [64, 1]], "up": [48, 32]}

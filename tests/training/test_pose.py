@@ -11,9 +11,9 @@ from trainers.posing import Posed, calibrated, new_views
 from trainers.rendering import DEPTH_CELLS, depth_between, render
 from trainers.teachers.depth import DepthModel
 from zoo.fitting.augment import CONTEXT
-from zoo.matching import grid, sample
-from zoo.rigid import Pose
-from zoo.rotations import degrees_apart, to_matrices
+from zoo.geometry.rotations import degrees_apart, to_matrices
+from zoo.nn.matching import grid, sample
+from zoo.nn.rigid import Pose
 
 MIRROR = [*range(15, 30), *range(15)]
 

@@ -12,7 +12,7 @@ from tests.photos import PERSON
 from trainers.public_sets.convert import convert
 from trainers.public_sets.layouts import LAYOUTS
 from zoo.evaluation.labelled import read_labelled
-from zoo.geometry import reach
+from zoo.geometry.boxes import reach
 
 RIGHT, LEFT, NOSE, MOUTH = PERSON.points
 FIVE = np.array([RIGHT, LEFT, NOSE, *np.add(MOUTH, [[-15, 0], [15, 0]])])

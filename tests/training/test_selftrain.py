@@ -16,8 +16,8 @@ from trainers.selftrain.method import SelfTrainMethod
 from trainers.selftrain.recipe import SelfTrainRecipe
 from trainers.teachers.keypoints import Keypoints, SuperPoint, corners
 from zoo.fitting.augment import plain_views
-from zoo.geometry import to_crop
-from zoo.matching import grid, maxima
+from zoo.geometry.boxes import to_crop
+from zoo.nn.matching import grid, maxima
 
 BOX = np.array([11.5, 11.5, 59.5, 59.5])
 MARKS = {"red": (-0.5, -0.5), "lime": (0.5, -0.4), "blue": (0, 0.05), "white": (-0.4, 0.55), "yellow": (0.5, 0.5)}

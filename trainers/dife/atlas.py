@@ -11,8 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from zoo.matching import SHARPNESS, favour, grid, peaks, sample, similarity
-from zoo.shapes import ShapePrior, Similarity, agreement
+from zoo.nn.matching import SHARPNESS, favour, grid, peaks, sample, similarity
+from zoo.nn.shapes import ShapePrior, Similarity, agreement
 
 PARTS = 12  # along each side of the grid that they start on
 ROUNDS = 6

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from trainers.dife.atlas import Placement, carry
-from zoo.matching import SHARPNESS, favour, grid, peaks, sample, similarity
+from zoo.nn.matching import SHARPNESS, favour, grid, peaks, sample, similarity
 
 
 class Taught(NamedTuple):

@@ -19,12 +19,12 @@ from trainers.dife.recipe import DifeRecipe
 from trainers.dife.synthesis import Generated, Synthesis
 from trainers.loop import Method, starting_model
 from trainers.teachers.maps import SurfaceMaps
-from zoo.drawing import contact_sheet, point_sheet
 from zoo.fitting.augment import CONTEXT, Warp, occlude, plain_views, recolour
 from zoo.fitting.losses import in_view, matching_loss, weighted_mean
-from zoo.hardware import fast_dtype
-from zoo.matching import SHARPNESS, locate, sample, similarity
+from zoo.media.drawing import contact_sheet, point_sheet
 from zoo.models.dife import Dife
+from zoo.nn.hardware import fast_dtype
+from zoo.nn.matching import SHARPNESS, locate, sample, similarity
 
 SUMMARY_FACES = 600  # unlabelled faces that the shape, the parts and the colours are learned from
 PARTNERS = (1, 2)  # each face is matched with the faces this far after it in the batch

@@ -22,10 +22,10 @@ from zoo.fitting.augment import plain_views, typical_views
 from zoo.fitting.detectors import fit_detectors, renamed, run
 from zoo.fitting.examples import Examples
 from zoo.fitting.mirror import mirror_order
-from zoo.matching import grid, locate, sample
 from zoo.models.dife import Dife
+from zoo.nn.matching import grid, locate, sample
+from zoo.nn.shapes import MODES, ShapePrior
 from zoo.registry import DEFAULT_MODEL, shipped
-from zoo.shapes import MODES, ShapePrior
 
 MAX_EXAMPLES = 20  # labelled faces per species
 VIEWS = 8  # of each example

@@ -4,7 +4,7 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from trainers.recipe import Recipe, Source
 from zoo.models.dife import DifeConfig
-from zoo.models.encoder import Settings
+from zoo.nn.encoder import Settings
 
 
 class LossWeights(Settings):

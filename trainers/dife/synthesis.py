@@ -14,12 +14,12 @@ from torch import Tensor, nn
 from trainers.dife.exploration import Domain
 from trainers.dife.faces import FaceTeacher, centre_by_species, principal_axes
 from trainers.dife.recipe import SynthesisSettings
-from zoo.drawing import contact_sheet
 from zoo.errors import InputError
 from zoo.fitting.augment import Warp, recolour
 from zoo.fitting.losses import in_view, weighted_mean
-from zoo.matching import SHARPNESS, grid, sample, similarity
+from zoo.media.drawing import contact_sheet
 from zoo.models.dife import DifeConfig
+from zoo.nn.matching import SHARPNESS, grid, sample, similarity
 
 QUERIES = 96  # points of each face at which the losses are taken
 

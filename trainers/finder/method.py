@@ -16,8 +16,8 @@ from trainers.finder.clutter import clutter
 from trainers.finder.scenes import Portrait, Scenes
 from trainers.loop import Method, starting_model
 from trainers.recipe import Recipe, Source
-from zoo.drawing import contact_sheet
 from zoo.fitting.augment import recolour
+from zoo.media.drawing import contact_sheet
 from zoo.models.finder import LARGEST, Finder, FinderConfig
 
 BACKGROUND_SIDE = 512

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from zoo.geometry import PADDING, centres, sides
+from zoo.geometry.boxes import centres, sides
+from zoo.geometry.crops import PADDING
 from zoo.models.finder import LARGEST, SMALLEST
 
 TILES = 4  # in a scene, and so the most heads in one

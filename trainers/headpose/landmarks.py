@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from zoo.matching import SHARPNESS, locate, sample, similarity
+from zoo.nn.matching import SHARPNESS, locate, sample, similarity
 
 COLUMNS, ROWS = 5, 11  # of the grid on one half of the mean face, on which the pairs start
 LANDMARKS = 2 * COLUMNS * ROWS

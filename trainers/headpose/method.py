@@ -14,11 +14,11 @@ from trainers.boxes import BoxedPhotos
 from trainers.headpose.landmarks import LANDMARKS, partners, sight, starting_looks
 from trainers.loop import Method, starting_network
 from trainers.posing import Posed, PoseRecipe, depth_maps, named_faces, new_views, random_turns
-from zoo.drawing import contact_sheet, draw_axes
 from zoo.fitting.augment import CONTEXT, Warp, occlude, plain_views, recolour, typical_views
 from zoo.fitting.losses import matching_loss, weighted_mean
+from zoo.geometry.rotations import to_angles
+from zoo.media.drawing import contact_sheet, draw_axes
 from zoo.models.headpose import HeadPose, HeadPoseConfig
-from zoo.rotations import to_angles
 
 TAUGHT = 24  # landmarks whose heatmaps a step trains
 

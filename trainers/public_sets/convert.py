@@ -11,7 +11,7 @@ from zoo.faces import Faces
 from zoo.files import atomic
 from zoo.formats.bundle import gather
 from zoo.formats.imagefolder import METADATA
-from zoo.geometry import boxes_at
+from zoo.geometry.boxes import boxes_at
 
 SMALLEST = 24  # pixels across a head's box
 SHIFT, SCALES = 0.08, (0.9, 1.1)  # of a box at random, or its edges would give the points away

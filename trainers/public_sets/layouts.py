@@ -11,7 +11,7 @@ from zoo.errors import InputError
 from zoo.faces import Faces, numbered
 from zoo.formats import coco, pts
 from zoo.formats.bundle import beside
-from zoo.records import Record, labelled_faces
+from zoo.formats.records import Record, labelled_faces
 
 MAX_ANGLE = 99  # as in the usual AFLW2000 protocol
 

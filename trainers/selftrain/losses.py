@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from zoo.fitting.losses import in_view, weighted_mean
-from zoo.matching import favour, sample
+from zoo.nn.matching import favour, sample
 
 MARGIN = 0.8
 APART = 0.2  # in crop coordinates; places nearer than this are not pushed apart

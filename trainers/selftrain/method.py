@@ -16,7 +16,6 @@ from trainers.selftrain.clusters import cluster, commonest, merged, pooled, with
 from trainers.selftrain.losses import descriptor_loss, detector_loss
 from trainers.selftrain.recipe import SelfTrainRecipe
 from trainers.teachers.keypoints import Keypoints, SuperPoint, corners
-from zoo.drawing import point_sheet
 from zoo.errors import InputError
 from zoo.fitting.augment import (
     CONTEXT,
@@ -29,8 +28,9 @@ from zoo.fitting.augment import (
     typical_views,
 )
 from zoo.fitting.losses import matching_loss
-from zoo.matching import locate, maxima
+from zoo.media.drawing import point_sheet
 from zoo.models.selftrain import SelfTrain
+from zoo.nn.matching import locate, maxima
 
 LEAST_KEYPOINTS = 3  # on an average image
 LEAST_SHARE = 0.05  # of the images, that a cluster must be found on to become a landmark

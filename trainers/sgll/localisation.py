@@ -10,7 +10,7 @@ from trainers.landmarks import best_distinct
 from trainers.sgll.prompts import Prompt
 from zoo.backbones.attention import AttentionBackbone
 from zoo.errors import InputError
-from zoo.matching import SHARPNESS, favour, grid, peaks, sample, similarity
+from zoo.nn.matching import SHARPNESS, favour, grid, peaks, sample, similarity
 
 PAIRS = 3  # per image
 MASK = 0.2  # half the side of the square that hides a peak, in crop coordinates

@@ -18,13 +18,13 @@ from trainers.sgll.prompts import as_tokens, choose_prompts
 from trainers.sgll.recipe import SgllRecipe
 from trainers.teachers.cache import cached
 from zoo.backbones.attention import load_backbone
-from zoo.drawing import point_sheet
 from zoo.fitting.augment import CONTEXT, Warp, plain_views, recolour
 from zoo.fitting.losses import in_view, weighted_mean
-from zoo.matching import favour, peaks, sample
+from zoo.geometry.rotations import to_angles
+from zoo.media.drawing import point_sheet
 from zoo.models.sgll import Sgll
-from zoo.rotations import to_angles
-from zoo.shapes import ShapePrior
+from zoo.nn.matching import favour, peaks, sample
+from zoo.nn.shapes import ShapePrior
 
 SPREAD = 0.075  # of the Gaussian that a token's attention should be, in crop coordinates
 PLACE = 20  # the weight of the distance from its peak to the landmark

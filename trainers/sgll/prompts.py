@@ -15,8 +15,8 @@ from trainers.sgll.recipe import Example, SgllRecipe
 from zoo.backbones.attention import AttentionBackbone
 from zoo.errors import InputError
 from zoo.fitting.losses import in_view
-from zoo.geometry import to_crop
-from zoo.matching import SHARPNESS, grid, sample
+from zoo.geometry.boxes import to_crop
+from zoo.nn.matching import SHARPNESS, grid, sample
 
 CLUSTERED_FACES = 200
 

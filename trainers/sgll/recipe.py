@@ -1,8 +1,8 @@
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from trainers.posing import PoseRecipe
-from zoo.models.encoder import Settings
 from zoo.models.sgll import SgllConfig
+from zoo.nn.encoder import Settings
 
 
 class Example(Settings):

@@ -17,9 +17,10 @@ from trainers.loop import Method
 from trainers.recipe import Recipe
 from trainers.stylegan.discriminator import Discriminator, augment
 from trainers.teachers.stylegan import Generator
-from zoo.drawing import contact_sheet
 from zoo.files import atomic
-from zoo.geometry import PADDING, crop, squares
+from zoo.geometry.boxes import squares
+from zoo.geometry.crops import PADDING, crop
+from zoo.media.drawing import contact_sheet
 from zoo.models.stored import CARD, WEIGHTS
 
 PENALTY_EVERY = 8  # steps; the penalty needs a second derivative, and changes slowly

@@ -12,7 +12,8 @@ from torch import Tensor
 from zoo.backbones.dinov2 import Dinov2
 from zoo.files import atomic, cache_folder
 from zoo.fitting.augment import CONTEXT
-from zoo.geometry import crop, squares
+from zoo.geometry.boxes import squares
+from zoo.geometry.crops import crop
 
 FACE_SIZE = 224  # pixels across a head, as the teacher sees it
 

@@ -7,7 +7,7 @@ from PIL import Image
 from torch import Tensor
 
 from trainers.teachers.cache import FACE_SIZE, Teacher
-from zoo.geometry import boxes_at, squares
+from zoo.geometry.boxes import boxes_at, squares
 
 PATCH = 14
 SEARCH_AREA = 350  # patches in a whole photo

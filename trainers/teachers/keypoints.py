@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from zoo.fitting.augment import CONTEXT, plain_views
-from zoo.matching import maxima, sample
+from zoo.nn.matching import maxima, sample
 
 CORNER_SIZE = 64  # pixels across a box, at which corners are sought
 SUPERPOINT_SIZE = 256

@@ -13,7 +13,8 @@ from torch import Tensor
 from trainers.teachers.cache import FACE_SIZE
 from zoo.errors import InputError
 from zoo.files import atomic
-from zoo.geometry import crop, squares
+from zoo.geometry.boxes import squares
+from zoo.geometry.crops import crop
 
 CELLS = 24  # along each side, whatever size the maps come in
 

@@ -5,8 +5,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from zoo.errors import InputError
-from zoo.hardware import fast_dtype
-from zoo.matching import similarity
+from zoo.nn.hardware import fast_dtype
+from zoo.nn.matching import similarity
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from zoo.cli.options import add_format
 from zoo.errors import InputError
 from zoo.formats.reading import read_records
+from zoo.formats.records import Record
 from zoo.formats.writing import choose_format, outputs, write_records
 from zoo.jobs.review import clear_sample, most_doubtful
-from zoo.records import Record
 
 
 def define(parser: argparse.ArgumentParser) -> None:

@@ -18,7 +18,7 @@ from zoo.evaluation.probe import probe_error
 from zoo.evaluation.scores import score_quality
 from zoo.evaluation.transfer import transfer_error
 from zoo.formats.imagefolder import Row
-from zoo.models.base import Model
+from zoo.pipeline.base import Pipeline
 from zoo.registry import from_pretrained
 
 
@@ -48,7 +48,7 @@ def define(parser: argparse.ArgumentParser) -> None:
     discover.add_argument("--plot", dest="option", type=Path, metavar="FILE", help="save the cumulative error curves")
 
 
-def _discover(model: Model, fit: list[Row], test: list[Row], plot: Path | None) -> dict[str, float]:
+def _discover(model: Pipeline, fit: list[Row], test: list[Row], plot: Path | None) -> dict[str, float]:
     if plot and (plot.exists() or plot.suffix.lower() not in (".png", ".svg", ".pdf")):
         raise InputError(f"{plot}: --plot needs a new .png, .svg or .pdf file")
     result = discovery_error(model, fit, test)

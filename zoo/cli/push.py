@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from zoo.errors import InputError
-from zoo.hub import NAMESPACE, namespace
 from zoo.registry import SHIPPED, from_pretrained, list_models
+from zoo.store.hub import NAMESPACE, namespace
 
 
 def define(parser: argparse.ArgumentParser) -> None:

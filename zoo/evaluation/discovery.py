@@ -8,7 +8,7 @@ import numpy as np
 from zoo.errors import InputError
 from zoo.evaluation.labelled import PointScheme, located
 from zoo.formats.imagefolder import Row
-from zoo.models.base import Model
+from zoo.pipeline.base import Pipeline
 
 RIDGE = 1e-3  # relative to the largest entry of XᵀX
 MOST_MISSING = 0.2  # a landmark that is missing from this share of the first set is not used forwards
@@ -41,7 +41,7 @@ class Discovery(NamedTuple):
         figure.savefig(path)
 
 
-def discovery_error(model: Model, fit: list[Row], test: list[Row]) -> Discovery:
+def discovery_error(model: Pipeline, fit: list[Row], test: list[Row]) -> Discovery:
     """The regressors learn on `fit`, and are measured on `test`."""
     if not model.names:
         raise InputError(f"a {model.config.method} model has no landmarks to measure; selftrain-human has")

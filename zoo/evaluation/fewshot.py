@@ -5,12 +5,12 @@ import numpy as np
 from zoo.errors import InputError
 from zoo.evaluation.labelled import PointScheme, located
 from zoo.formats.imagefolder import Row
-from zoo.models.base import Model
+from zoo.pipeline.base import Pipeline
 
 DRAWS = 3
 
 
-def fewshot_error(model: Model, pool: list[Row], test: list[Row], count: int = 10) -> dict[str, float]:
+def fewshot_error(model: Pipeline, pool: list[Row], test: list[Row], count: int = 10) -> dict[str, float]:
     """The mean over seeded draws of `count` faces from `pool`, beside the error of `pool`'s mean shape."""
     if count < 1:
         raise InputError(f"fitting needs at least one face, got {count}")

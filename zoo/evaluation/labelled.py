@@ -8,8 +8,8 @@ import numpy as np
 from zoo.errors import InputError
 from zoo.faces import Faces
 from zoo.formats.imagefolder import METADATA, Row, read_rows
-from zoo.geometry import to_crop
-from zoo.models.base import Model
+from zoo.geometry.boxes import to_crop
+from zoo.pipeline.base import Pipeline
 
 BOX_WIDTH = 70  # the DIFE paper gives pixel errors as if every box were this wide
 
@@ -26,12 +26,12 @@ def read_labelled(folder: Path) -> list[Row]:
     return rows
 
 
-def annotated(model: Model, rows: list[Row]) -> Iterator[Faces]:
+def annotated(model: Pipeline, rows: list[Row]) -> Iterator[Faces]:
     """`model`'s results in the labelled boxes."""
     return model.annotate_many([row.file_name for row in rows], [np.array([row.box]) for row in rows])
 
 
-def located(model: Model, rows: list[Row]) -> np.ndarray:
+def located(model: Pipeline, rows: list[Row]) -> np.ndarray:
     """`model`'s points (N, K, 2) in the labelled boxes, in crop coordinates."""
     return np.concatenate([to_crop(faces.points, faces.boxes) for faces in annotated(model, rows)])
 

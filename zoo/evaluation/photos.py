@@ -6,13 +6,13 @@ import numpy as np
 
 from zoo.evaluation.labelled import box_pixels, scored_names
 from zoo.formats.imagefolder import Row
-from zoo.geometry import overlaps
-from zoo.models.base import Model
+from zoo.geometry.boxes import overlaps
+from zoo.pipeline.base import Pipeline
 
 MIN_OVERLAP = 0.3
 
 
-def photo_error(model: Model, rows: list[Row]) -> dict[str, float]:
+def photo_error(model: Pipeline, rows: list[Row]) -> dict[str, float]:
     """Each labelled head claims the unclaimed found head that overlaps it most."""
     by_photo, errors, hits, others = defaultdict(list), [], 0, 0
     for row in rows:

@@ -6,15 +6,15 @@ from PIL import Image
 from zoo.errors import InputError
 from zoo.evaluation.labelled import annotated
 from zoo.formats.imagefolder import Row
-from zoo.geometry import centres, sides, squares
-from zoo.images import load_image
-from zoo.models.base import Model
-from zoo.rotations import degrees_apart, to_matrices
+from zoo.geometry.boxes import centres, sides, squares
+from zoo.geometry.rotations import degrees_apart, to_matrices
+from zoo.media.images import load_image
+from zoo.pipeline.base import Pipeline
 
 TURN = 20  # degrees
 
 
-def pose_error(model: Model, rows: list[Row]) -> dict[str, float]:
+def pose_error(model: Pipeline, rows: list[Row]) -> dict[str, float]:
     """In degrees, with boxes given. `always_frontal` is the error of answering zero."""
     model.require_angles()
     unlabelled = [row.file_name for row in rows if row.angles is None]
@@ -26,7 +26,7 @@ def pose_error(model: Model, rows: list[Row]) -> dict[str, float]:
     return {"mae": errors.mean(), "yaw": yaw, "pitch": pitch, "roll": roll, "always_frontal": np.abs(truth).mean()}
 
 
-def pose_steadiness(model: Model, rows: list[Row]) -> dict[str, float]:
+def pose_steadiness(model: Pipeline, rows: list[Row]) -> dict[str, float]:
     """For sets without angles: the mean error, in degrees, on following a `turn` of the photo and on a wider `box`.
 
     `follows_muzzle` is the correlation of the gaze with the muzzle's place along the line of the eyes.

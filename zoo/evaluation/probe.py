@@ -8,8 +8,8 @@ from tqdm import trange
 
 from zoo.evaluation.labelled import PointScheme
 from zoo.formats.imagefolder import Row
-from zoo.matching import grid, similarity
-from zoo.models.base import Model
+from zoo.nn.matching import grid, similarity
+from zoo.pipeline.base import Pipeline
 
 FILTERS = 50  # for each point
 BATCH = 32
@@ -29,7 +29,7 @@ class Probe(nn.Module):
         return torch.einsum("nkf,kfd->nkd", places.view(len(embedding), len(self.mix), -1), self.mix)
 
 
-def probe_error(model: Model, fit: list[Row], test: list[Row], epochs: int = 300) -> dict[str, float]:
+def probe_error(model: Pipeline, fit: list[Row], test: list[Row], epochs: int = 300) -> dict[str, float]:
     """The error in % of the eye distance on the `points` of `test`, beside that of `fit`'s mean shape."""
     scheme = PointScheme(fit, test)
     with torch.random.fork_rng([]):
@@ -40,7 +40,7 @@ def probe_error(model: Model, fit: list[Row], test: list[Row], epochs: int = 300
     return {"nme": scheme.error(found.numpy()), "mean_shape": scheme.mean_shape_error}
 
 
-def _embed(model: Model, rows: list[Row]) -> Tensor:
+def _embed(model: Pipeline, rows: list[Row]) -> Tensor:
     return torch.from_numpy(np.concatenate([model.embed(row.file_name, np.array([row.box])) for row in rows]))
 
 

@@ -4,12 +4,12 @@ import numpy as np
 
 from zoo.evaluation.labelled import annotated, box_pixels, scored_names
 from zoo.formats.imagefolder import Row
-from zoo.models.base import Model
+from zoo.pipeline.base import Pipeline
 
 WORST = 0.1
 
 
-def score_quality(model: Model, rows: list[Row]) -> dict[str, float]:
+def score_quality(model: Pipeline, rows: list[Row]) -> dict[str, float]:
     """With boxes given. `auc` is the chance that a point in the worst tenth scores below one of the rest.
 
     `caught` is the share of that tenth which is in the tenth with the lowest scores; by luck it would be 0.1.

@@ -5,10 +5,10 @@ import numpy as np
 from zoo.errors import InputError
 from zoo.evaluation.labelled import box_pixels, scored_names
 from zoo.formats.imagefolder import Row
-from zoo.models.base import Model
+from zoo.pipeline.base import Pipeline
 
 
-def transfer_error(model: Model, first: list[Row], second: list[Row], pairs: int = 600) -> dict[str, float]:
+def transfer_error(model: Pipeline, first: list[Row], second: list[Row], pairs: int = 600) -> dict[str, float]:
     """Over seeded random pairs, in both directions by turns. `same_position` is the error of not moving the point."""
     if pairs < 1:
         raise InputError(f"pairs must be at least 1, got {pairs}")

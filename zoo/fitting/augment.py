@@ -9,8 +9,9 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from zoo.geometry import PADDING, crop, squares
-from zoo.matching import grid, sample
+from zoo.geometry.boxes import squares
+from zoo.geometry.crops import PADDING, crop
+from zoo.nn.matching import grid, sample
 
 CONTEXT = 1.5  # box widths in a stored crop, which leaves room to turn and zoom out
 OUT_OF_VIEW = 99.0  # a coordinate that the losses leave out

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from zoo.fitting.examples import Examples
 from zoo.fitting.losses import in_view, matching_loss
-from zoo.matching import sample
 from zoo.models.dife import Dife
+from zoo.nn.matching import sample
 
 STEPS = 120
 BATCH = 48

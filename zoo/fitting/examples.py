@@ -10,8 +10,8 @@ from torch import Tensor
 from zoo.errors import InputError
 from zoo.faces import Faces
 from zoo.fitting.augment import CONTEXT, OUT_OF_VIEW, Warp, context_crop, mirrored_points, recolour
-from zoo.geometry import to_crop
-from zoo.images import ImageInput, describe, load_image
+from zoo.geometry.boxes import to_crop
+from zoo.media.images import ImageInput, describe, load_image
 
 MAX_POINTS = 1000
 

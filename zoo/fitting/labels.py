@@ -8,9 +8,9 @@ from PIL import Image
 
 from zoo.faces import Faces
 from zoo.formats.reading import is_ours, read_records
-from zoo.geometry import to_crop
+from zoo.formats.records import with_images
+from zoo.geometry.boxes import to_crop
 from zoo.models.base import Model
-from zoo.records import with_images
 
 ON_HEAD = 1.25  # half box widths from its centre
 MOST = 0.7  # of a face's points

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from zoo.matching import SHARPNESS, sample, similarity
+from zoo.nn.matching import SHARPNESS, sample, similarity
 
 
 def matching_loss(vectors: Tensor, maps: Tensor, targets: Tensor, weights: Tensor) -> Tensor:

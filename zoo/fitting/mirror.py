@@ -10,8 +10,8 @@ from zoo.errors import InputError
 from zoo.faces import side_partners
 from zoo.fitting.augment import plain_views
 from zoo.fitting.examples import Examples
-from zoo.matching import SHARPNESS, locate, sample, similarity
 from zoo.models.dife import Dife
+from zoo.nn.matching import SHARPNESS, locate, sample, similarity
 
 MAX_GAP = 0.2  # in crop coordinates, between a point's reflection and its partner
 FACES = 32

@@ -14,11 +14,11 @@ from zoo.fitting.detectors import fit_detectors, renamed, run
 from zoo.fitting.examples import Examples
 from zoo.fitting.losses import matching_loss
 from zoo.fitting.mirror import mirror_order
-from zoo.hardware import fast_dtype
-from zoo.images import ImageInput
-from zoo.matching import locate
+from zoo.media.images import ImageInput
 from zoo.models.dife import Dife
-from zoo.shapes import MODES, ShapePrior
+from zoo.nn.hardware import fast_dtype
+from zoo.nn.matching import locate
+from zoo.nn.shapes import MODES, ShapePrior
 
 BATCH = 16
 LEARNING_RATE = 3e-4  # for up to 10 faces; more faces bear up to four times as much

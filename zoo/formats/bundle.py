@@ -13,7 +13,7 @@ from PIL import ExifTags, Image
 
 from zoo.errors import InputError
 from zoo.faces import Faces
-from zoo.records import Record, with_images
+from zoo.formats.records import Record, with_images
 
 
 class Picture(NamedTuple):

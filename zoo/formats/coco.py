@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from zoo.errors import InputError, explain
 from zoo.faces import numbered
 from zoo.formats.bundle import Picture, beside
-from zoo.records import Record, labelled_faces
+from zoo.formats.records import Record, labelled_faces
 
 LABELS, IMAGES = "annotations/person_keypoints_default.json", "images/default"  # as CVAT expects them
 

@@ -10,12 +10,12 @@ from xml.etree.ElementTree import Element, ElementTree, ParseError, SubElement, 
 
 import numpy as np
 
-from zoo.drawing import colour
 from zoo.errors import InputError
 from zoo.formats.bundle import Picture, beside
-from zoo.geometry import to_crop
-from zoo.records import Record, labelled_faces
-from zoo.video import is_video
+from zoo.formats.records import Record, labelled_faces
+from zoo.geometry.boxes import to_crop
+from zoo.media.drawing import colour
+from zoo.media.video import is_video
 
 LABELS, IMAGES = "annotations.xml", "images"
 SKELETON = "face"

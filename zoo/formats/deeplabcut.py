@@ -14,9 +14,9 @@ import yaml
 
 from zoo.errors import InputError
 from zoo.formats.bundle import Picture, beside
+from zoo.formats.records import Record, labelled_faces
 from zoo.formats.sheets import inert, number, sheet_rows
 from zoo.formats.table import open_table
-from zoo.records import Record, labelled_faces
 
 LABELS, IMAGES = "config.yaml", "labeled-data/frames"
 SCORER, KEY = "zoo", "df_with_missing"

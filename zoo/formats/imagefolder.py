@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 
 from zoo.errors import InputError, explain
 from zoo.faces import Faces, as_boxes, numbered
-from zoo.records import Record
+from zoo.formats.records import Record
 
 METADATA = "metadata.jsonl"
 

@@ -10,8 +10,8 @@ import numpy as np
 from zoo.errors import InputError
 from zoo.faces import numbered
 from zoo.formats.bundle import Picture
-from zoo.images import find_images
-from zoo.records import Record, labelled_faces
+from zoo.formats.records import Record, labelled_faces
+from zoo.media.images import find_images
 
 LABELS, IMAGES = "names.txt", "."  # the format itself has no names
 

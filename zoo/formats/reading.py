@@ -6,7 +6,7 @@ from pathlib import Path
 
 from zoo.errors import InputError
 from zoo.formats import coco, cvat, deeplabcut, imagefolder, pts, table, yolo
-from zoo.records import Record
+from zoo.formats.records import Record
 
 # What marks a folder as each format, in the order that they are tried.
 MARKS = (

@@ -12,8 +12,8 @@ import numpy as np
 from zoo.errors import InputError
 from zoo.faces import Faces, as_boxes
 from zoo.files import atomic
+from zoo.formats.records import Record
 from zoo.formats.sheets import inert, number, sheet_rows
-from zoo.records import Record
 
 BOX, ANGLES = ("x0", "y0", "x1", "y1"), ("yaw", "pitch", "roll")
 COLUMNS = ("file", "frame", "time", "face", "track", "status", *BOX, "box_score", *ANGLES)

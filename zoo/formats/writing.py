@@ -10,7 +10,7 @@ from zoo.errors import InputError
 from zoo.files import atomic
 from zoo.formats import coco, cvat, deeplabcut, pts, table, yolo
 from zoo.formats.bundle import gather
-from zoo.records import Record
+from zoo.formats.records import Record
 
 BUNDLES: dict[str, ModuleType] = {"coco": coco, "cvat": cvat, "deeplabcut": deeplabcut, "yolo": yolo, "pts": pts}
 FORMATS = ("csv", *BUNDLES)

@@ -9,8 +9,8 @@ import yaml
 from zoo.errors import InputError
 from zoo.faces import numbered, side_partners
 from zoo.formats.bundle import Picture
-from zoo.images import find_images, load_image
-from zoo.records import Record, labelled_faces
+from zoo.formats.records import Record, labelled_faces
+from zoo.media.images import find_images, load_image
 
 LABELS, IMAGES = "data.yaml", "train/images"
 

@@ -6,8 +6,8 @@ from itertools import groupby
 from pathlib import Path
 
 from zoo.files import atomic
-from zoo.records import Record, with_images
-from zoo.video import is_video, write_video
+from zoo.formats.records import Record, with_images
+from zoo.media.video import is_video, write_video
 
 KEPT = (".jpg", ".jpeg", ".png", ".webp", ".mp4")
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from zoo import images, video
 from zoo.errors import InputError
+from zoo.media import images, video
 
 
 class Shard(NamedTuple):

@@ -12,14 +12,14 @@ from filelock import FileLock, Timeout
 
 from zoo.errors import InputError
 from zoo.formats import table
+from zoo.formats.records import Record
 from zoo.formats.writing import outputs, write_records
 from zoo.jobs.drawings import draw_records, drawing_paths
 from zoo.jobs.inputs import Shard
 from zoo.jobs.journal import Progress, note_path, write_journal
 from zoo.jobs.smoothing import smoothed
 from zoo.jobs.stream import annotate_files
-from zoo.models.base import Model
-from zoo.records import Record
+from zoo.pipeline.base import Pipeline
 
 
 def smoothed_path(raw: Path) -> Path:
@@ -29,10 +29,10 @@ def smoothed_path(raw: Path) -> Path:
 @dataclass
 class Job:
     inputs: list[str]  # of all shards
-    model: Model
+    model: Pipeline
     out: Path
     form: str = "csv"
-    pose: Model | None = None
+    pose: Pipeline | None = None
     smooth: float | None = None
     draw: Path | None = None
     shard: Shard = Shard()  # noqa: RUF009

@@ -13,9 +13,9 @@ from pydantic import BaseModel, ValidationError
 
 from zoo.errors import InputError
 from zoo.files import atomic
+from zoo.formats.records import Record
 from zoo.formats.table import TableWriter
 from zoo.jobs.stream import Position
-from zoo.records import Record
 
 FORMAT_VERSION = 1
 SAVE_EVERY = 1.0  # seconds

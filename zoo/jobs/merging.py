@@ -9,10 +9,10 @@ from pathlib import Path
 
 from zoo.errors import InputError
 from zoo.formats import table
+from zoo.formats.records import Record
 from zoo.jobs.inputs import Shard
 from zoo.jobs.job import smoothed_path
 from zoo.jobs.journal import Progress
-from zoo.records import Record
 
 
 def merge(out: Path) -> Counter[str]:

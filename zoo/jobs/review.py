@@ -8,8 +8,8 @@ from itertools import groupby
 import numpy as np
 
 from zoo.faces import Faces
-from zoo.geometry import sides
-from zoo.records import Record
+from zoo.formats.records import Record
+from zoo.geometry.boxes import sides
 
 SCENE = 2.0  # seconds; of one track's frames within so long, only one is offered
 CLEAR, LARGE = 0.8, 64  # a box's score, and its side in pixels

@@ -7,8 +7,8 @@ from itertools import groupby
 import numpy as np
 
 from zoo.faces import Faces
-from zoo.records import Record
-from zoo.rotations import to_angles, to_matrices
+from zoo.formats.records import Record
+from zoo.geometry.rotations import to_angles, to_matrices
 
 REACH = 2.5  # standard deviations
 

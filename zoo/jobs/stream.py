@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel
 
+from zoo.detection.tracks import Tracker
 from zoo.errors import InputError
-from zoo.images import ImageInput
-from zoo.jobs.tracks import Tracker
-from zoo.models.base import Model
-from zoo.records import Record, no_faces
-from zoo.video import frames, is_video
+from zoo.formats.records import Record, no_faces
+from zoo.media.images import ImageInput
+from zoo.media.video import frames, is_video
+from zoo.pipeline.base import Pipeline
 
 
 class Position(BaseModel):
@@ -22,7 +22,7 @@ class Position(BaseModel):
 
 
 def annotate_files(
-    files: Sequence[str], model: Model, pose: Model | None = None, position: Position | None = None
+    files: Sequence[str], model: Pipeline, pose: Pipeline | None = None, position: Position | None = None
 ) -> Iterator[Record]:
     """A record for each photo, frame and unreadable file. `position` is kept just past the one last yielded."""
     position = position or Position()
@@ -37,7 +37,7 @@ def annotate_files(
             yield _failed(file, result, model) if isinstance(result, InputError) else Record(file, result)
 
 
-def _video(file: str, model: Model, pose: Model | None, position: Position) -> Iterator[Record]:
+def _video(file: str, model: Pipeline, pose: Pipeline | None, position: Position) -> Iterator[Record]:
     stamps, failures = deque[tuple[int, float]](), list[InputError]()
 
     def images(first: int) -> Iterator[ImageInput]:
@@ -58,5 +58,5 @@ def _video(file: str, model: Model, pose: Model | None, position: Position) -> I
         yield _failed(file, failure, model)
 
 
-def _failed(file: str, error: InputError, model: Model) -> Record:
+def _failed(file: str, error: InputError, model: Pipeline) -> Record:
     return Record(file, no_faces(model.names), error=str(error).removeprefix(f"{file}: "))

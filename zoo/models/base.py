@@ -12,11 +12,11 @@ from torch import Tensor
 
 from zoo.errors import InputError
 from zoo.faces import Faces
-from zoo.geometry import to_photo
-from zoo.heads import Heads, cut_many
-from zoo.images import ImageInput, describe
+from zoo.geometry.boxes import to_photo
+from zoo.geometry.rotations import to_angles
+from zoo.media.images import ImageInput, describe
 from zoo.models.stored import StoredModel
-from zoo.rotations import to_angles
+from zoo.pipeline.heads import Heads, cut_many
 from zoo.runtime.compiled import BATCH
 
 Labelled = str | PathLike[str] | Iterable[tuple[ImageInput, Faces]]
@@ -100,7 +100,7 @@ class Model(StoredModel):
 
     def find(self, image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
         """Head boxes (N, 4), largest first, and their scores (N,)."""
-        from zoo.search import find_heads  # which imports the models
+        from zoo.detection.search import find_heads  # which imports the models
 
         return find_heads(image, self.device)
 

@@ -16,15 +16,16 @@ from torch import Tensor
 
 from zoo.errors import InputError
 from zoo.faces import Faces, as_array, numbered
-from zoo.geometry import crop, reach, squares, to_crop, to_photo
-from zoo.heads import Heads, cut_heads, head_boxes
-from zoo.images import ImageInput, describe, load_image
-from zoo.matching import SHARPNESS, locate, sample, similarity, with_mirror_image
+from zoo.geometry.boxes import reach, squares, to_crop, to_photo
+from zoo.geometry.crops import crop
+from zoo.media.images import ImageInput, describe, load_image
 from zoo.models.base import Labelled
 from zoo.models.embedding import EmbeddingConfig, EmbeddingModel
-from zoo.models.named_points import NamedPoints
+from zoo.nn.matching import SHARPNESS, locate, sample, similarity, with_mirror_image
+from zoo.nn.named_points import NamedPoints
+from zoo.nn.shapes import LEEWAY
+from zoo.pipeline.heads import Heads, cut_heads, head_boxes
 from zoo.runtime.workers import together
-from zoo.shapes import LEEWAY
 
 MAX_REACH = 1.6  # half box widths from a head's centre, past which a point is not on that head
 MAX_QUERIES = 10_000

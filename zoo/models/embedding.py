@@ -5,8 +5,8 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from zoo.models.base import Model
-from zoo.models.encoder import Encoder, EncoderConfig
 from zoo.models.stored import ModelConfig
+from zoo.nn.encoder import Encoder, EncoderConfig
 
 
 class EmbeddingConfig(ModelConfig):

@@ -10,12 +10,13 @@ from PIL import Image
 from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
 
-from zoo.candidates import Examined, distinct
-from zoo.geometry import boxes_at, crop, sides, squares, to_photo
+from zoo.detection.candidates import Examined, distinct
+from zoo.detection.pyramid import from_level, level, smallest_head, zooms
+from zoo.geometry.boxes import boxes_at, sides, squares, to_photo
+from zoo.geometry.crops import crop
 from zoo.models.base import Model
-from zoo.models.encoder import Encoder, EncoderConfig
 from zoo.models.stored import ModelConfig
-from zoo.pyramid import from_level, level, smallest_head, zooms
+from zoo.nn.encoder import Encoder, EncoderConfig
 from zoo.runtime.workers import together
 
 SMALLEST, TYPICAL, LARGEST = 20, 48, 104  # head sizes that the network knows, in its input's pixels

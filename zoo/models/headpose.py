@@ -5,9 +5,9 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from zoo.matching import locate
 from zoo.models.heatmaps import HeatmapConfig, HeatmapModel
-from zoo.rigid import Pose
+from zoo.nn.matching import locate
+from zoo.nn.rigid import Pose
 
 
 class HeadPoseConfig(HeatmapConfig):

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from zoo.matching import SHARPNESS, similarity, with_mirror_image
 from zoo.models.embedding import EmbeddingConfig, EmbeddingModel
+from zoo.nn.matching import SHARPNESS, similarity, with_mirror_image
 
 
 class HeatmapConfig(EmbeddingConfig):

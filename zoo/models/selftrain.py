@@ -7,8 +7,8 @@ from pydantic import Field
 from torch import Tensor
 
 from zoo.faces import numbered
-from zoo.matching import locate
 from zoo.models.heatmaps import HeatmapConfig, HeatmapModel
+from zoo.nn.matching import locate
 
 
 class SelfTrainConfig(HeatmapConfig):

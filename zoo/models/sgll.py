@@ -8,11 +8,11 @@ from torch import Tensor, nn
 
 from zoo.backbones.attention import AttentionBackbone, Kind, load_backbone
 from zoo.faces import numbered
-from zoo.matching import favour, locate
-from zoo.models.adapter import Adapter
 from zoo.models.base import Model
 from zoo.models.stored import ModelConfig
-from zoo.shapes import LEEWAY, ShapePrior, expected_places
+from zoo.nn.adapter import Adapter
+from zoo.nn.matching import favour, locate
+from zoo.nn.shapes import LEEWAY, ShapePrior, expected_places
 
 
 class SgllConfig(ModelConfig):

@@ -14,9 +14,9 @@ from safetensors.torch import load_file, save
 
 from zoo.errors import InputError
 from zoo.files import atomic
-from zoo.hub import upload
-from zoo.models.encoder import Settings
+from zoo.nn.encoder import Settings
 from zoo.runtime.compiled import Compiled
+from zoo.store.hub import upload
 
 FORMAT_VERSION = 2
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from PIL import Image
 
-from zoo.geometry import crop
+from zoo.geometry.crops import crop
 
 STEP = 3  # from one level to the next
 # A level costs little with so many pixels, or with this share of those that had to be decoded.

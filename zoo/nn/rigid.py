@@ -1,4 +1,4 @@
-"""A rigid 3D shape under a scaled orthographic camera, in the axes of `zoo.rotations`."""
+"""A rigid 3D shape under a scaled orthographic camera, in the axes of `zoo.geometry.rotations`."""
 
 from typing import NamedTuple, Self
 
@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from zoo.linear import solve
+from zoo.nn.linear import solve
 
 
 class Pose(NamedTuple):

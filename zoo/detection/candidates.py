@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.geometry import areas, intersections, overlaps, sides
+from zoo.geometry.boxes import areas, intersections, overlaps, sides
 
 Look = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # boxes (N, 4) → better ones, and their scores (N,)
 

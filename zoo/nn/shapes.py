@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
-from zoo.linear import solve
-from zoo.matching import normalised, peaks
+from zoo.nn.linear import solve
+from zoo.nn.matching import normalised, peaks
 
 MODES = 32
 NOISE = 0.06  # of a sure point, in crop coordinates

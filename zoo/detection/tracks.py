@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import BaseModel
 
-from zoo.geometry import centres, sides
+from zoo.geometry.boxes import centres, sides
 
 PATIENCE = 1.0  # seconds that a head may be hidden for and keep its id
 FURTHEST = 1.0  # from where it was expected, in head widths

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from zoo.geometry import centres, sides
-from zoo.rotations import to_matrices
+from zoo.geometry.boxes import centres, sides
+from zoo.geometry.rotations import to_matrices
 
 DOUBTFUL = 0.3  # points that score less are drawn as rings
 AXES = ("#e5383b", "#2dc653", "#1e6bff")

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from PIL import Image
 
-from zoo.candidates import clashes, distinct
-from zoo.geometry import crop
+from zoo.detection.candidates import clashes, distinct
+from zoo.detection.pyramid import SAMPLES
+from zoo.geometry.crops import crop
 from zoo.models.finder import Finder
-from zoo.pyramid import SAMPLES
 from zoo.registry import DEFAULT_MODEL, shipped
 
 # Chosen for the shipped weights, on held-back training photos, scenery and photos of objects.

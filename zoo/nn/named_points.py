@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from zoo.matching import SHARPNESS, favour, locate, similarity
-from zoo.shapes import MODES, ShapePrior, agreement, expected_places
+from zoo.nn.matching import SHARPNESS, favour, locate, similarity
+from zoo.nn.shapes import MODES, ShapePrior, agreement, expected_places
 
 
 class NamedPoints(nn.Module):

@@ -10,8 +10,9 @@ from PIL import Image
 
 from zoo.errors import InputError
 from zoo.faces import as_boxes
-from zoo.geometry import crop, intersections, squares
-from zoo.images import ImageInput, describe, load_image
+from zoo.geometry.boxes import intersections, squares
+from zoo.geometry.crops import crop
+from zoo.media.images import ImageInput, describe, load_image
 from zoo.runtime.workers import in_parallel
 
 Find = Callable[[Image.Image], tuple[np.ndarray, np.ndarray]]

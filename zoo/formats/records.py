@@ -9,9 +9,9 @@ from PIL import Image
 
 from zoo.errors import InputError
 from zoo.faces import Faces
-from zoo.geometry import boxes_at
-from zoo.images import load_image
-from zoo.video import frames
+from zoo.geometry.boxes import boxes_at
+from zoo.media.images import load_image
+from zoo.media.video import frames
 
 ROOM = 1.6  # a made-up box, in widths of the points that it holds
 

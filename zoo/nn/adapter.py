@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from zoo.matching import grid
+from zoo.nn.matching import grid
 
 BLOCKS, HEADS = 2, 4
 MAX_CELLS = 16  # along each side; a larger latent is cut into patches

@@ -1,0 +1,1 @@
+"""Finding heads: the image pyramid, candidates, merging and tracks."""

@@ -1,0 +1,1 @@
+"""Reading photos and videos, and drawing on them."""

@@ -1,0 +1,1 @@
+"""Models at rest: their configs, their folders and the Hub."""
