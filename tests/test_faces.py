@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import zoo
+from zoo.formats.columns import COLUMNS
 from zoo.formats.records import Record, no_faces
 from zoo.formats.sheets import FORMULA_STARTS
-from zoo.formats.table import COLUMNS, TableWriter
+from zoo.formats.table import TableWriter
 from zoo.media.drawing import colour
 
 BOX = [10, 10, 200, 200]
@@ -42,6 +43,21 @@ def test_lists_become_arrays_and_unlabelled_points_score_nothing():
 def test_bad_fields_name_the_cause(boxes, points, names, cause):
     with pytest.raises(zoo.InputError, match=cause):
         zoo.Faces(boxes, points, names)
+
+
+def test_a_name_gives_that_point_of_every_face():
+    faces = zoo.Faces([BOX] * 2, [[[1, 2], [3, 4]], [[5, 6], [7, 8]]], ["chin", "nose"])
+    assert faces["nose"].tolist() == [[3, 4], [7, 8]]
+    assert faces[:0]["nose"].shape == (0, 2)
+    with pytest.raises(zoo.InputError, match="no point is named 'beak'; these faces have chin, nose"):
+        faces["beak"]
+
+
+def test_a_hidden_point_is_a_ring_and_an_absent_one_is_not_drawn(blank):
+    faces = zoo.Faces([BOX], [[[50, 80], [100, 80], [150, 80]]], ["seen", "hidden", "absent"], [[0.3, 0.29, 0]])
+    drawn = faces.draw(blank)
+    assert [drawn.getpixel((x, 80)) == colour(index) for index, x in enumerate((50, 100, 150))] == [True, False, False]
+    assert {colour(1), colour(2)} & {value for _, value in drawn.getcolors()} == {colour(1)}
 
 
 def test_drawing_marks_a_copy(blank):

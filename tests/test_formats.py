@@ -22,6 +22,7 @@ from zoo.formats.records import Record
 from zoo.formats.sheets import FORMULA_STARTS
 from zoo.formats.writing import FORMATS, write_records
 from zoo.media.images import load_image
+from zoo.visibility import OCCLUDED
 
 NAMES = ["left_ear", "right_ear", "=chin <&>"]
 POINTS = np.array([[[10.25, 20.5], [30, 5], [np.nan, np.nan]], [[40, 25], [50, 12], [45, 30.75]]])
@@ -209,3 +210,26 @@ def test_corrections_made_in_another_tool_come_back_with_angles(tmp_path, monkey
     (before, _), (after, rows) = error("first.csv"), error("second.csv")
     assert after < before / 5
     assert np.diff([float(row["roll"]) for row in rows]) == pytest.approx([10] * 4, abs=4)
+
+
+@pytest.mark.parametrize("form", ["coco", "cvat", "yolo", "deeplabcut"])
+def test_hidden_points_are_exported_as_not_visible(tmp_path, form):
+    names, points = ["seen", "hidden", "absent"], [[[10, 20], [30, 40], [50, 60]]]
+    faces = zoo.Faces([CAT.box], points, names, [[0.3, 0.29, 0]])
+    write_records([Record(str(CAT.path), faces)], names, tmp_path / "out", form)
+    (record,) = read_records(tmp_path / "out")
+    assert record.faces.scores.tolist() == [[1, 0 if form == "deeplabcut" else OCCLUDED, 0]]
+    marks = {"coco": "[10.0, 20.0, 2, 30.0, 40.0, 1, 0, 0, 0]", "cvat": 'outside="0" occluded="1"', "yolo": " 1 0 0 0"}
+    files = (file for file in (tmp_path / "out").rglob("*.*") if file.suffix in (".json", ".xml", ".txt", ".csv"))
+    assert any(marks.get(form, "10.0,20.0,,,,") in file.read_text() for file in files)
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_label_that_is_marked_hidden_keeps_its_place(tmp_path, form):
+    row = {"box": [0, 0, 90, 90], "anchors": {"nose": [10, 20], "ear": [30, 40]}, "hidden": ["ear"], "species": "cat"}
+    (tmp_path / "metadata.jsonl").write_text(json.dumps(row | {"file_name": str(CAT.path)}))
+    out = tmp_path / ("out.csv" if form == "csv" else "out")
+    write_records(read_records(tmp_path), ["nose", "ear"], out, form)
+    (record,) = read_records(out)
+    assert record.faces["ear"] == pytest.approx(np.array([[30, 40]]), abs=0.01)
+    assert record.faces.scores.tolist() == [[1, 1 if form in ("deeplabcut", "pts") else OCCLUDED]]

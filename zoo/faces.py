@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,8 +56,17 @@ class Faces:
     def __len__(self) -> int:
         return len(self.boxes)
 
-    def __getitem__(self, index: Any) -> "Faces":
-        """The faces at an index, a slice, a list of indices or a mask."""
+    @overload
+    def __getitem__(self, index: str) -> np.ndarray: ...
+    @overload
+    def __getitem__(self, index: int | np.integer | slice | list[int] | np.ndarray) -> "Faces": ...
+
+    def __getitem__(self, index: Any) -> "Faces | np.ndarray":
+        """The faces at an index, a slice, a list of indices or a mask; or for a name, that point (N, 2) of each."""
+        if isinstance(index, str):
+            if index not in self.names:
+                raise InputError(f"no point is named {index!r}; these faces have {', '.join(self.names) or 'none'}")
+            return self.points[:, self.names.index(index)]
         rows = np.atleast_1d(np.arange(len(self))[index])
         angles, kinds = (None if values is None else values[rows] for values in (self.angles, self.kinds))
         return Faces(

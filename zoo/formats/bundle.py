@@ -14,6 +14,9 @@ from PIL import ExifTags, Image
 from zoo.errors import InputError
 from zoo.faces import Faces
 from zoo.formats.records import Record, with_images
+from zoo.visibility import VISIBLE
+
+ABSENT, HIDDEN, SEEN = range(3)  # as COCO and YOLO number them
 
 
 class Picture(NamedTuple):
@@ -25,9 +28,10 @@ class Picture(NamedTuple):
         """(N, 4); other tools refuse boxes that reach past the picture."""
         return np.clip(self.faces.boxes, 0, self.size * 2)
 
-    def inside(self) -> np.ndarray:
-        """(N, K): whether each point is labelled, and on the picture."""
-        return np.all((self.faces.points >= 0) & (self.faces.points <= self.size), axis=-1)
+    def visibility(self) -> np.ndarray:
+        """(N, K): SEEN, HIDDEN, or ABSENT where a point is not labelled, off the picture, or not on such a head."""
+        inside = np.all((self.faces.points >= 0) & (self.faces.points <= self.size), axis=-1)
+        return np.select([~inside | (self.faces.scores == 0), self.faces.scores < VISIBLE], [ABSENT, HIDDEN], SEEN)
 
 
 def gather(records: Iterable[Record], folder: Path) -> list[Picture]:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from zoo.errors import InputError, explain
 from zoo.faces import numbered
-from zoo.formats.bundle import Picture, beside
+from zoo.formats.bundle import HIDDEN, Picture, beside
 from zoo.formats.records import Record, labelled_faces
 
 LABELS, IMAGES = "annotations/person_keypoints_default.json", "images/default"  # as CVAT expects them
@@ -43,10 +43,10 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path) -> None:
     images, annotations = [], list[dict[str, object]]()
     for number, picture in enumerate(pictures, 1):
         images.append({"id": number, "file_name": picture.name, "width": picture.size[0], "height": picture.size[1]})
-        for box, points, inside in zip(picture.clipped_boxes(), picture.faces.points, picture.inside(), strict=True):
+        for box, points, flags in zip(picture.clipped_boxes(), picture.faces.points, picture.visibility(), strict=True):
             triples = [
-                [*point, 2] if known else [0, 0, 0]
-                for point, known in zip(points.round(2).tolist(), inside, strict=True)
+                [*point, flag] if flag else [0, 0, 0]
+                for point, flag in zip(points.round(2).tolist(), flags.tolist(), strict=True)
             ]
             annotations.append(
                 {
@@ -57,7 +57,7 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path) -> None:
                     "area": (box[2:] - box[:2]).prod().round(2),
                     "iscrowd": 0,
                     "segmentation": [],
-                    "num_keypoints": int(inside.sum()),
+                    "num_keypoints": int((flags > 0).sum()),
                     "keypoints": [value for triple in triples for value in triple],
                 }
             )
@@ -104,12 +104,11 @@ def read(path: Path) -> Iterator[Record]:
         root,
     )
     for image in coco.images:
-        faces, boxes = [], []
+        faces, boxes, hidden = [], [], []
         for annotation in by_image[image.id]:
-            triples, points = np.reshape(annotation.keypoints, (-1, 3)), np.full((len(names), 2), np.nan)
-            points[[names.index(name) for name in schemes[annotation.category_id]]] = np.where(
-                triples[:, 2:] > 0, triples[:, :2], np.nan
-            )
-            faces.append(points)
+            marks, places = np.zeros((len(names), 3)), [names.index(name) for name in schemes[annotation.category_id]]
+            marks[places] = np.reshape(annotation.keypoints, (-1, 3))
+            faces.append(np.where(marks[:, 2:] > 0, marks[:, :2], np.nan))
+            hidden.append(marks[:, 2] == HIDDEN)
             boxes.append(np.reshape(annotation.bbox, (2, 2)).cumsum(0).flatten() if annotation.bbox else None)
-        yield Record(beside(image.file_name, *folders), labelled_faces(faces, names, boxes))
+        yield Record(beside(image.file_name, *folders), labelled_faces(faces, names, boxes, hidden))

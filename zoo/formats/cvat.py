@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, ElementTree, ParseError, SubElement, 
 import numpy as np
 
 from zoo.errors import InputError
-from zoo.formats.bundle import Picture, beside
+from zoo.formats.bundle import ABSENT, HIDDEN, Picture, beside
 from zoo.formats.records import Record, labelled_faces
 from zoo.geometry.boxes import to_crop
 from zoo.media.drawing import colour
@@ -36,18 +36,18 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path) -> None:
         image = SubElement(
             root, "image", id=str(number), name=picture.name, width=str(picture.size[0]), height=str(picture.size[1])
         )
-        for points, inside in zip(
-            np.clip(np.nan_to_num(picture.faces.points), 0, picture.size), picture.inside(), strict=True
+        for points, flags in zip(
+            np.clip(np.nan_to_num(picture.faces.points), 0, picture.size), picture.visibility(), strict=True
         ):
             skeleton = SubElement(image, "skeleton", label=label, source="auto", z_order="0")
-            for name, (x, y), known in zip(names, points, inside, strict=True):
+            for name, (x, y), flag in zip(names, points, flags, strict=True):
                 SubElement(
                     skeleton,
                     "points",
                     label=name,
                     source="auto",
-                    outside=str(int(not known)),
-                    occluded="0",
+                    outside=str(int(flag == ABSENT)),
+                    occluded=str(int(flag == HIDDEN)),
                     points=f"{x:.2f},{y:.2f}",
                 )
     indent(root)
@@ -85,7 +85,10 @@ def read(path: Path) -> Iterator[Record]:
         names = list(dict.fromkeys(name for group in faces.values() for face in group for name in face))
         for (file, index), group in sorted(faces.items(), key=lambda item: item[0][1] or 0):
             points = [np.array([_point(face.get(name)) for name in names]).reshape(len(names), 2) for face in group]
-            yield Record(file, labelled_faces(points, names), index)
+            hidden = [
+                np.array([name in face and face[name].get("occluded") == "1" for name in names]) for face in group
+            ]
+            yield Record(file, labelled_faces(points, names, hidden=hidden), index)
     except (ValueError, KeyError) as error:
         raise InputError(f"{path}: a skeleton's point needs two numbers, and in a track a frame ({error})") from None
 

@@ -13,10 +13,11 @@ import numpy as np
 import yaml
 
 from zoo.errors import InputError
-from zoo.formats.bundle import Picture, beside
+from zoo.formats.bundle import HIDDEN, SEEN, Picture, beside
 from zoo.formats.records import Record, labelled_faces
-from zoo.formats.sheets import inert, number, sheet_rows
+from zoo.formats.sheets import as_typed, inert, number, sheet_rows
 from zoo.formats.table import open_table
+from zoo.visibility import OCCLUDED
 
 LABELS, IMAGES = "config.yaml", "labeled-data/frames"
 SCORER, KEY = "zoo", "df_with_missing"
@@ -40,7 +41,7 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path, home: Path)
     several = len(individuals) > 1
     values = np.full((len(pictures), len(individuals), len(names), 2), np.nan)
     for row, picture in zip(values, pictures, strict=True):
-        row[: len(picture.faces)] = np.where(picture.inside()[..., None], picture.faces.points.round(2), np.nan)
+        row[: len(picture.faces)] = np.where(_shown(picture)[..., None], picture.faces.points.round(2), np.nan)
     columns = pd.MultiIndex.from_product([[SCORER], individuals, names, ["x", "y"]], names=LEVELS)
     rows = pd.MultiIndex.from_product([*([part] for part in IMAGES.split("/")), [picture.name for picture in pictures]])
     frame = pd.DataFrame(values.reshape(len(pictures), -1), rows, columns if several else columns.droplevel(1))
@@ -104,12 +105,18 @@ def is_sheet(path: Path) -> bool:
         return any(row[0].lower() == "scorer" for row, _ in zip(rows, range(3), strict=False))
 
 
+def _shown(picture: Picture) -> np.ndarray:
+    """(N, K). A hidden point is blank, unless its face is someone's labels, whose place for it would be lost."""
+    labelled = np.isin(picture.faces.scores, (0, OCCLUDED, 1)).all(1, keepdims=True)
+    return picture.visibility() >= np.where(labelled, HIDDEN, SEEN)
+
+
 def _from_csv(path: Path) -> Sheet:
     with sheet_rows(path) as rows:
         titles = []
         for row in rows:
             if row[0].lower() in LEVELS:
-                titles.append([cell.removeprefix("'") for cell in row])
+                titles.append([as_typed(cell) for cell in row])
             if row[0].lower() == "coords":
                 break
         every = list(zip_longest(*titles, fillvalue=""))

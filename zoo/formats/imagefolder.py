@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
 from zoo.errors import InputError, explain
 from zoo.faces import Faces, as_boxes, numbered
 from zoo.formats.records import Record
+from zoo.visibility import OCCLUDED
 
 METADATA = "metadata.jsonl"
 
@@ -24,6 +25,8 @@ class Labels(BaseModel):
     points: list[Point | None] | None = None
     anchors: dict[str, Point | None] | None = None  # named points, such as left_eye
     angles: tuple[float, float, float] | None = None  # yaw, pitch and roll
+    hidden: Annotated[list[str], BeforeValidator(lambda names: names or [])] = []  # points that cannot be seen
+    species: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
 
     @property
     def names(self) -> list[str]:
@@ -47,9 +50,10 @@ class Row(Labels):
         """With the row's `points`, named p0, p1 and so on, or else with its `anchors`."""
         if self.box is None:
             raise InputError(f"{self.file_name}: its row in {METADATA} has points but no box")
-        if self.points:
-            return Faces([self.box], self.numbered()[None], numbered(len(self.points)))
-        return Faces([self.box], self.named(self.names)[None], self.names)
+        names = numbered(len(self.points)) if self.points else self.names
+        points = self.numbered() if self.points else self.named(names)
+        scores = np.isfinite(points).all(1) * [OCCLUDED if name in self.hidden else 1 for name in names]
+        return Faces([self.box], [points], names, [scores])
 
 
 def read_rows(folder: Path) -> list[Row]:

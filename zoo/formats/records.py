@@ -1,7 +1,7 @@
 """The faces of one photo or video frame, with where they are from: what every format reads and writes."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from zoo.faces import Faces
 from zoo.geometry.boxes import boxes_at
 from zoo.media.images import load_image
 from zoo.media.video import frames
+from zoo.visibility import OCCLUDED
 
 ROOM = 1.6  # a made-up box, in widths of the points that it holds
 
@@ -35,17 +36,25 @@ def no_faces(names: Sequence[str]) -> Faces:
 
 
 def labelled_faces(
-    points: Sequence[np.ndarray], names: Sequence[str], boxes: Sequence[np.ndarray | None] = ()
+    points: Sequence[np.ndarray],
+    names: Sequence[str],
+    boxes: Sequence[np.ndarray | None] = (),
+    hidden: Sequence[np.ndarray] = (),
 ) -> Faces:
-    """Faces from labels (K, 2). One with no labelled point is left out, and one with no box gets a square."""
-    kept, frames = [], []
-    for face, box in zip(points, boxes or [None] * len(points), strict=True):
-        known = face[np.isfinite(face).all(1)]
+    """Faces from labels (K, 2), with masks (K,) of those marked `hidden`.
+
+    A face with no labelled point is left out, and one with no box gets a square.
+    """
+    kept, frames, scores = [], [], []
+    for face, box, unseen in zip_longest(points, boxes, hidden):
+        labelled = np.isfinite(face).all(1)
+        known = face[labelled]
         if len(known):
             around = boxes_at((known.min(0) + known.max(0)) / 2, np.maximum(8, ROOM * np.ptp(known, axis=0).max()))
-            kept.append(np.where(np.isfinite(face).all(1, keepdims=True), face, np.nan))
+            kept.append(np.where(labelled[:, None], face, np.nan))
+            scores.append(labelled * np.where(unseen, OCCLUDED, 1))
             frames.append(around if box is None or not (box[2:] > box[:2]).all() else box)
-    return Faces(frames, kept, names)
+    return Faces(frames, kept, names, scores)
 
 
 def with_images(records: Iterable[Record]) -> Iterator[tuple[Record, Image.Image]]:

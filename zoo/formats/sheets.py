@@ -10,6 +10,7 @@ from pathlib import Path
 from zoo.errors import InputError
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+TOP_ROWS = 8  # among which the titles are
 
 
 @contextmanager
@@ -17,7 +18,7 @@ def sheet_rows(path: Path) -> Iterator[Iterator[list[str]]]:
     """The rows that are not blank, one at a time. An `InputError` raised meanwhile gains the file and line."""
     try:
         with path.open(encoding="utf-8-sig", newline="") as stream:
-            top = list(islice(stream, 4))
+            top = list(islice(stream, TOP_ROWS))
             titles = "".join(line for line in top if re.search("file|scorer", line, re.IGNORECASE))[:200]
             delimiter = max(",;\t", key=titles.count)
             reader = csv.reader(chain(top, stream), delimiter=delimiter, skipinitialspace=True)
@@ -52,3 +53,9 @@ def _tidy(cell: str, delimiter: str) -> str:
 
 def inert(text: str, prefix: str = "'") -> str:
     return prefix + text if text.lstrip(" ").startswith(FORMULA_STARTS) else text
+
+
+def as_typed(cell: str) -> str:
+    """A title without its padding, or the mark that `inert` gave it."""
+    cell = cell.strip()
+    return cell[1:] if cell == inert(cell[1:]) != cell[1:] else cell

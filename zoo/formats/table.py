@@ -1,23 +1,35 @@
 """zoo's CSV: one row per face, or one row for an input with no face or an error."""
 
 import csv
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, islice
+from itertools import chain, groupby
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 import numpy as np
 
-from zoo.errors import InputError
-from zoo.faces import Faces, as_boxes
+from zoo.faces import KINDS, Faces, as_boxes
 from zoo.files import atomic
+from zoo.formats.columns import ANGLES, BOX, Header, point_columns, titles_for
 from zoo.formats.records import Record
 from zoo.formats.sheets import inert, number, sheet_rows
 
-BOX, ANGLES = ("x0", "y0", "x1", "y1"), ("yaw", "pitch", "roll")
-COLUMNS = ("file", "frame", "time", "face", "track", "status", *BOX, "box_score", *ANGLES)
-FIELDS = ("x", "y", "score")
+LEAST_SCORE = 0.001  # of those above 0, which says that a head has no such point
+
+
+class Row(NamedTuple):
+    """One line, with NaN for a blank number."""
+
+    file: str
+    frame: int | None
+    error: str
+    time: float
+    track: float
+    box: list[float]
+    box_score: float
+    angles: list[float]
+    kind: str
+    points: list[list[float]]  # x, y and score
 
 
 def open_table(path: Path, mode: str) -> TextIO:
@@ -25,49 +37,56 @@ def open_table(path: Path, mode: str) -> TextIO:
 
 
 class TableWriter:
-    def __init__(self, stream: TextIO, names: Sequence[str], titles: bool = True) -> None:
-        """`stream` must be opened with newline=""."""
-        self.rows, self.width = csv.writer(stream), len(COLUMNS) + len(FIELDS) * len(names)
+    def __init__(self, stream: TextIO, names: Sequence[str], titles: bool = True, kinds: bool = False) -> None:
+        """`stream` must be opened with newline="". With `kinds`, the table has a column for each head's kind."""
+        columns = titles_for(names, kinds)
+        self.rows = csv.DictWriter(stream, columns, extrasaction="ignore")
+        self.point_columns = [point_columns(name) for name in names]
         if titles:
-            self.rows.writerow([*COLUMNS, *(inert(f"{name}_{field}") for name in names for field in FIELDS)])
+            self.rows.writerow({column: inert(column) for column in columns})
 
     def write(self, record: Record) -> None:
-        start = [inert(record.file, prefix="./"), *_numbers([record.frame], 0), *_numbers([record.time], 4)]
-        tracks = record.tracks or [""] * len(record.faces)
-        rows: list[list[object]] = [
-            [*start, index, track, "ok", *_measures(record.faces, index)] for index, track in enumerate(tracks)
-        ]
-        nothing: list[object] = [*start, "", "", f"error: {record.error}" if record.error else "no_face"]
-        self.rows.writerows(row + [""] * (self.width - len(row)) for row in rows or [nothing])
+        picture = {"file": inert(record.file, "./"), "frame": _cell(record.frame, 0), "time": _cell(record.time, 4)}
+        faces = [self._face(record, index) for index in range(len(record.faces))]
+        nothing = {"status": f"error: {record.error}" if record.error else "no_face"}
+        self.rows.writerows(picture | cells for cells in faces or [nothing])
+
+    def _face(self, record: Record, index: int) -> dict[str, str]:
+        faces = record.faces
+        cells = {"face": str(index), "status": "ok", "box_score": _cell(faces.box_scores[index], 3)}
+        cells.update(zip(BOX, map(_cell, faces.boxes[index].tolist()), strict=True))
+        if record.tracks:
+            cells["track"] = str(record.tracks[index])
+        if faces.angles is not None:
+            cells.update(zip(ANGLES, map(_cell, faces.angles[index].tolist()), strict=True))
+        if faces.kinds is not None:
+            cells["kind"] = faces.kinds[index]
+        points, scores = faces.points[index].tolist(), faces.scores[index].tolist()
+        for columns, (x, y), score in zip(self.point_columns, points, scores, strict=True):
+            cells.update(zip(columns, (_cell(x), _cell(y), _cell(score and max(score, LEAST_SCORE), 3)), strict=True))
+        return cells
 
 
 def write(records: Iterable[Record], names: Sequence[str], path: Path) -> None:
+    """With a column for kinds if the records have them. One with an error may not tell."""
+    records, first = iter(records), []
+    for record in records:
+        first.append(record)
+        if not record.error:
+            break
     with atomic(path) as draft, open_table(draft, "w") as stream:
-        table = TableWriter(stream, names)
-        for record in records:
+        table = TableWriter(stream, names, kinds=any(record.faces.kinds is not None for record in first))
+        for record in chain(first, records):
             table.write(record)
 
 
 def read(path: Path) -> Iterator[Record]:
     """A table, also after a spreadsheet has saved it, with its files as it names them. A blank is not labelled."""
-    with sheet_rows(path) as rows:
-        headers = ([_column(cell.removeprefix("'")) for cell in row] for row in islice(rows, 4))
-        header = next((titles for titles in headers if {"file", "x0"} & set(titles)), [])
-        names = [column.removesuffix("_x") for column in header if column.endswith("_x")]
-        needed = ["file", *BOX, *(f"{name}_{axis}" for name in names for axis in "xy")]
-        if wrong := [column for column in needed if header.count(column) != 1]:
-            raise InputError(f"the first line needs exactly one column each of {', '.join(wrong)}")
-        measures = [
-            *BOX,
-            "box_score",
-            *ANGLES,
-            "track",
-            "time",
-            *(f"{name}_{field}" for name in names for field in FIELDS),
-        ]
-        parsed = (_parse(row, header, measures) for row in rows)
-        for (file, frame, error), group in groupby(parsed, key=lambda item: item[0]):
-            yield _record(file, frame, error, np.array([values for _, values in group]), names)
+    with sheet_rows(path) as lines:
+        header = Header.find(lines)
+        rows = (_parse(header.cells(line), header.names) for line in lines)
+        for _, group in groupby(rows, key=lambda row: (row.file, row.frame, row.error)):
+            yield _record(list(group), header)
 
 
 def as_read(file: str) -> str:
@@ -75,45 +94,48 @@ def as_read(file: str) -> str:
     return inert(file, prefix="./").encode(errors="backslashreplace").decode().strip()
 
 
-def _parse(row: list[str], header: list[str], measures: list[str]) -> tuple[tuple[str, int | None, str], list[float]]:
-    if any(row[len(header) :]):
-        raise InputError("has more cells than the first line")
-    cells = dict(zip(header, row, strict=False))
-    values = [number(cells.get(column, ""), column) for column in measures]
-    frame = number(cells.get("frame", ""), "frame")
-    if any(cells.get(column) for column in (*BOX, *measures[10:])):
-        as_boxes([values[:4]])
-    status = cells.get("status", "")
-    error = status.removeprefix("error: ") if status.startswith("error") else ""
-    return (cells.get("file", ""), int(frame) if np.isfinite(frame) else None, error), values
+def _parse(cells: dict[str, str], names: list[str]) -> Row:
+    def value(column: str) -> float:
+        return number(cells.get(column, ""), column)
 
-
-def _record(file: str, frame: int | None, error: str, values: np.ndarray, names: list[str]) -> Record:
-    time, found = values[0, 9], values[np.isfinite(values[:, 0])]
-    boxes, box_scores, angles, tracks, _, marks = np.split(found, [4, 5, 8, 9, 10], axis=1)
-    points, scores = np.split(marks.reshape(len(found), len(names), 3), [2], axis=2)
-    scores = np.where(np.isnan(scores[..., 0]), np.isfinite(points).all(-1), scores[..., 0])
-    faces = Faces(
-        boxes, points, names, scores, None if np.isnan(angles).all() else angles, np.nan_to_num(box_scores[:, 0], nan=1)
+    frame, status = value("frame"), cells.get("status", "").strip()
+    row = Row(
+        file=cells.get("file", ""),
+        frame=int(frame) if np.isfinite(frame) else None,
+        error=status.removeprefix("error: ") if status.startswith("error") else "",
+        time=value("time"),
+        track=value("track"),
+        box=[value(column) for column in BOX],
+        box_score=value("box_score"),
+        angles=[value(column) for column in ANGLES],
+        kind=cells.get("kind", "").strip().lower(),
+        points=[[value(column) for column in point_columns(name)] for name in names],
     )
-    ids = tuple(tracks[:, 0].astype(int).tolist()) if len(found) and np.isfinite(tracks).all() else None
-    return Record(file, faces, frame, None if np.isnan(time) else float(time), ids, error or None)
+    if not np.isnan([*row.box, *chain(*row.points)]).all():
+        as_boxes([row.box])
+    return row
 
 
-def _column(title: str) -> str:
-    """In lower case, except for a point's name."""
-    if (plain := title.lower().replace(" ", "_")) in COLUMNS:
-        return plain
-    return re.sub(r"[ _](x|y|score)$", lambda field: f"_{field[1].lower()}", title, flags=re.IGNORECASE)
+def _record(rows: list[Row], header: Header) -> Record:
+    """From the rows of one picture."""
+    found = [row for row in rows if np.isfinite(row.box[0])]
+    marks = np.reshape([row.points for row in found], (len(found), len(header.names), 3))
+    points, scores = marks[..., :2], marks[..., 2]
+    angles, kinds, tracks = [row.angles for row in found], [row.kind for row in found], [row.track for row in found]
+    faces = Faces(
+        [row.box for row in found],
+        points,
+        header.names,
+        scores=np.where(np.isnan(scores), np.isfinite(points).all(-1), scores),
+        angles=None if np.isnan(angles).all() else angles,
+        box_scores=np.nan_to_num([row.box_score for row in found], nan=1),
+        kinds=kinds if "kind" in header.columns and set(kinds) <= set(KINDS) else None,
+    )
+    first, ids = rows[0], tuple(map(int, tracks)) if found and np.isfinite(tracks).all() else None
+    return Record(
+        first.file, faces, first.frame, None if np.isnan(first.time) else first.time, ids, first.error or None
+    )
 
 
-def _measures(faces: Faces, index: int) -> list[str]:
-    angles = [None] * 3 if faces.angles is None else faces.angles[index].tolist()
-    cells = _numbers(faces.boxes[index].tolist(), 2) + _numbers([faces.box_scores[index]], 3) + _numbers(angles, 2)
-    for point, score in zip(faces.points[index].tolist(), faces.scores[index].tolist(), strict=True):
-        cells += _numbers(point, 2) + _numbers([score], 3)
-    return cells
-
-
-def _numbers(values: Iterable[float | None], decimals: int) -> list[str]:
-    return ["" if value is None or value != value else f"{value:.{decimals}f}" for value in values]
+def _cell(value: float | None, decimals: int = 2) -> str:
+    return "" if value is None or value != value else f"{value:.{decimals}f}"

@@ -8,7 +8,7 @@ import yaml
 
 from zoo.errors import InputError
 from zoo.faces import numbered, side_partners
-from zoo.formats.bundle import Picture
+from zoo.formats.bundle import HIDDEN, Picture
 from zoo.formats.records import Record, labelled_faces
 from zoo.media.images import find_images, load_image
 
@@ -29,13 +29,13 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path) -> None:
     (folder := path.parent / "train" / "labels").mkdir(parents=True)
     for picture in pictures:
         lines = []
-        for box, points, inside in zip(
+        for box, points, flags in zip(
             picture.clipped_boxes().reshape(-1, 2, 2) / picture.size,
             picture.faces.points / picture.size,
-            picture.inside(),
+            picture.visibility(),
             strict=True,
         ):
-            marks = [f"{x:.6f} {y:.6f} 2" if known else "0 0 0" for (x, y), known in zip(points, inside, strict=True)]
+            marks = [f"{x:.6f} {y:.6f} {flag}" if flag else "0 0 0" for (x, y), flag in zip(points, flags, strict=True)]
             lines.append(
                 " ".join(["0", *(f"{value:.6f}" for value in (*box.mean(0), *box[1] - box[0])), *marks]) + "\n"
             )
@@ -65,6 +65,5 @@ def read(path: Path) -> Iterator[Record]:
         size, marks = load_image(image).size, rows[:, 5:].reshape(len(rows), count, width)
         known = marks[..., 2:] > 0 if width == 3 else (marks > 0).any(-1, keepdims=True)
         boxes = np.c_[rows[:, 1:3] - rows[:, 3:5] / 2, rows[:, 1:3] + rows[:, 3:5] / 2] * (size * 2)
-        yield Record(
-            str(image), labelled_faces(list(np.where(known, marks[..., :2] * size, np.nan)), names, list(boxes))
-        )
+        points, hidden = np.where(known, marks[..., :2] * size, np.nan), (marks[..., 2:] == HIDDEN).any(-1)
+        yield Record(str(image), labelled_faces(list(points), names, list(boxes), list(hidden)))

@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw
 
 from zoo.geometry.boxes import centres, sides
 from zoo.geometry.rotations import to_matrices
+from zoo.visibility import VISIBLE
 
-DOUBTFUL = 0.3  # points that score less are drawn as rings
 AXES = ("#e5383b", "#2dc653", "#1e6bff")
 
 
@@ -58,11 +58,11 @@ def draw_axes(picture: Image.Image, box: np.ndarray, angles: np.ndarray) -> None
 
 
 def draw_points(picture: Image.Image, points: np.ndarray, radius: float, scores: np.ndarray | None = None) -> None:
-    """Mark `points` (K, 2) on `picture` itself, each in its index's colour."""
-    pen = ImageDraw.Draw(picture)
-    for index in np.flatnonzero(np.isfinite(points).all(1)).tolist():
+    """Mark `points` (K, 2) on `picture` itself, each in its index's colour: hidden ones as rings, absent not."""
+    pen, present = ImageDraw.Draw(picture), True if scores is None else scores != 0
+    for index in np.flatnonzero(np.isfinite(points).all(1) & present).tolist():
         centre = (points[index] + 0.5).tolist()
-        if scores is not None and scores[index] < DOUBTFUL:
+        if scores is not None and scores[index] < VISIBLE:
             pen.circle(centre, radius, outline=colour(index), width=max(1, round(radius / 3)))
         else:
             pen.circle(centre, radius, fill=colour(index), outline="black", width=max(1, round(radius / 5)))
