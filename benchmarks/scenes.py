@@ -14,7 +14,8 @@ import zoo
 from zoo.evaluation.photos import MIN_OVERLAP
 from zoo.formats.imagefolder import Row, read_rows
 from zoo.geometry.boxes import overlaps, sides
-from zoo.media.images import find_images, load_image
+from zoo.media.images import load_image
+from zoo.media.listing import find_images
 from zoo.models.base import Model
 
 COLUMNS, ROWS, CELL = 4, 3, 1000

@@ -19,7 +19,8 @@ from PIL import Image
 
 import zoo
 from zoo.files import cache_folder
-from zoo.media.images import find_images, load_image
+from zoo.media.images import load_image
+from zoo.media.listing import find_images
 from zoo.media.video import write_video
 from zoo.nn.hardware import fast_dtype
 

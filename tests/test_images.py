@@ -8,7 +8,8 @@ from PIL import Image
 
 import zoo
 from tests.photos import PERSON
-from zoo.media.images import find_images, load_image
+from zoo.media.images import load_image
+from zoo.media.listing import find_images
 
 PICTURE = PERSON.image.crop((150, 40, 300, 160))
 RGB, GREY = np.asarray(PICTURE), np.asarray(PICTURE.convert("L"))

@@ -16,7 +16,8 @@ from tqdm.auto import tqdm
 from trainers.recipe import Source
 from zoo.errors import InputError, explain
 from zoo.formats.imagefolder import METADATA, Labels, read_rows
-from zoo.media.images import find_images, load_image
+from zoo.media.images import load_image
+from zoo.media.listing import find_images
 
 
 class Photo(NamedTuple):

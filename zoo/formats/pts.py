@@ -11,7 +11,7 @@ from zoo.errors import InputError
 from zoo.faces import numbered
 from zoo.formats.bundle import Picture
 from zoo.formats.records import Record, labelled_faces
-from zoo.media.images import find_images
+from zoo.media.listing import find_images
 
 LABELS, IMAGES = "names.txt", "."  # the format itself has no names
 

@@ -10,7 +10,8 @@ from zoo.errors import InputError
 from zoo.faces import numbered, side_partners
 from zoo.formats.bundle import HIDDEN, Picture
 from zoo.formats.records import Record, labelled_faces
-from zoo.media.images import find_images, load_image
+from zoo.media.images import load_image
+from zoo.media.listing import find_images
 
 LABELS, IMAGES = "data.yaml", "train/images"
 

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 from zoo.errors import InputError
 from zoo.media import images, video
+from zoo.media.listing import LeftOut, find_files
 
 
 class Shard(NamedTuple):
@@ -32,7 +33,7 @@ def list_inputs(paths: Iterable[Path], outputs: Iterable[Path] = ()) -> list[str
     files, made = dict[str, str](), [output.resolve() for output in outputs]
     for path in paths:
         path.stat()  # a mistyped name stops the run before it writes anything
-        found = images.find_images(path, images.SUFFIXES | video.SUFFIXES) if path.is_dir() else [path]
+        found = [*map(Path, find_files(path, images.SUFFIXES | video.SUFFIXES, LeftOut()))] if path.is_dir() else [path]
         for output in made:
             if path.resolve() in output.parents:
                 earlier = path / output.relative_to(path.resolve())

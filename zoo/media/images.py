@@ -2,8 +2,6 @@
 
 import io
 import os
-from collections.abc import Collection
-from pathlib import Path
 
 import numpy as np
 import pillow_heif
@@ -56,17 +54,6 @@ def describe(source: object) -> str:
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
     return getattr(source, "filename", "") or f"the given {type(source).__name__}"
-
-
-def find_images(folder: Path, suffixes: Collection[str] = SUFFIXES) -> list[Path]:
-    """Every image below `folder`, sorted. Hidden files and folders, such as macOS's `._*`, are not photos."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
 
 
 def _check_size(width: int, height: int) -> None:
