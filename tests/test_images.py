@@ -1,6 +1,7 @@
 import struct
 import zlib
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -8,11 +9,12 @@ from PIL import Image
 
 import zoo
 from tests.photos import PERSON
-from zoo.media.images import load_image
+from zoo.media.images import image_size, load_image
 from zoo.media.listing import find_images
 
 PICTURE = PERSON.image.crop((150, 40, 300, 160))
 RGB, GREY = np.asarray(PICTURE), np.asarray(PICTURE.convert("L"))
+DEEP = RGB * np.uint16(257)
 TURNS = Image.Transpose
 
 
@@ -66,6 +68,7 @@ def test_exif_orientation_is_applied_once(tmp_path, suffix, orientation, stored)
     with Image.open(path) as opened:
         for image in (load_image(path), load_image(opened), load_image(load_image(path))):
             assert difference(image, RGB) < 4
+    assert image_size(path) == PICTURE.size
 
 
 @pytest.mark.parametrize("bits", [10, 12, 16])
@@ -80,6 +83,52 @@ def test_deep_images_keep_their_brightness(tmp_path, bits, name):
     else:
         tifffile.imwrite(path, values)
     assert difference(load_image(path), expected) < 1
+
+
+@pytest.mark.parametrize(
+    ("values", "options"),
+    [
+        (DEEP, {"tile": (32, 32), "compression": "zlib"}),
+        (DEEP, {"compression": "lzw", "predictor": True, "byteorder": ">"}),
+        (DEEP.transpose(2, 0, 1), {"photometric": "rgb", "planarconfig": "separate"}),
+        (np.dstack([DEEP >> 4, np.full(GREY.shape, 65535, np.uint16)]), {"extrasamples": ["unassalpha"]}),
+        (np.rot90(DEEP), {"extratags": [(274, "H", 1, 6)]}),
+        (RGB / 255, {"photometric": "rgb"}),
+        (65535 - GREY * np.uint16(257), {"photometric": "miniswhite"}),
+        (255 - GREY, {"photometric": "miniswhite"}),
+        (RGB.transpose(2, 0, 1), {"photometric": "rgb", "planarconfig": "separate"}),
+    ],
+)
+def test_every_layout_of_a_tiff_gives_the_same_picture(tmp_path, values, options):
+    tifffile.imwrite(tmp_path / "a.tif", values, **options)
+    assert difference(load_image(tmp_path / "a.tif"), GREY if values.ndim == 2 else RGB) < 1
+
+
+def test_a_deep_tiff_that_pillow_opened_is_read_in_full(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", DEEP >> 4, tile=(32, 32))
+    with Image.open(tmp_path / "a.tif") as opened:
+        assert difference(load_image(opened), RGB) < 1
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_a_hot_pixel_does_not_darken_a_deep_png(tmp_path, channels):
+    expected = GREY if channels < 3 else RGB
+    values = np.dstack([expected * np.uint16(16), *[np.full(GREY.shape, 65535, np.uint16)] * (1 - channels % 2)])
+    values[7, 7] = 65535
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(values.squeeze()))
+    assert difference(load_image(tmp_path / "a.png"), expected) < 1
+
+
+@pytest.mark.parametrize("white", [1, 255])
+def test_floats_may_overshoot(white):
+    values = (RGB / 255 * 1.2 - 0.05) * white
+    assert difference(load_image(values), (RGB * 1.2 - 12.75).clip(0, 255)) < 0.5
+
+
+def test_a_small_subject_on_black_keeps_its_range():
+    values = np.zeros((400, 400), np.uint16)
+    values[:10, :10] = 2048
+    assert load_image(values).getpixel((5, 5)) == (128, 128, 128)
 
 
 def test_what_is_transparent_is_white():
