@@ -154,7 +154,9 @@ def test_deeplabcut_labels_read_the_same_after_a_spreadsheet(records, tmp_path, 
         ("a.pts", "version: 1\nn_points: 2\n{\n1 2\n}", "that many pairs"),
         ("a.csv", "scorer,me,me\nbodyparts,ear,ear\ncoords,x,y\na.jpg,1,left", "line 4: ear y is 'left'"),
         ("a.h5", "text", "not DeepLabCut"),
-        ("a.zip", "", "unpack"),
+        ("a.zip", "", "unpack the archive"),
+        ("a.ods", "", "save the spreadsheet as"),
+        ("a.xlsx", "text", "not a workbook"),
     ],
 )
 def test_bad_labels_name_the_cause(tmp_path, name, text, cause):

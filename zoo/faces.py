@@ -1,7 +1,7 @@
 """The one result type, between every model and every output."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, overload
 
 import numpy as np
@@ -55,6 +55,9 @@ class Faces:
 
     def __len__(self) -> int:
         return len(self.boxes)
+
+    def __iter__(self) -> Iterator["Faces"]:
+        return (self[row] for row in range(len(self)))
 
     @overload
     def __getitem__(self, index: str) -> np.ndarray: ...

@@ -10,7 +10,7 @@ from scipy.io import loadmat
 from zoo.errors import InputError
 from zoo.faces import Faces, numbered
 from zoo.formats import coco, pts
-from zoo.formats.bundle import beside
+from zoo.formats.locating import Locator
 from zoo.formats.records import Record, labelled_faces
 
 MAX_ANGLE = 99  # as in the usual AFLW2000 protocol
@@ -43,13 +43,14 @@ def _lines(path: Path) -> list[list[str]]:
 
 def mtfl(path: Path) -> Iterator[Record]:
     """Each line has a file, five x, five y, then attributes. The top-left pixel is (1, 1)."""
+    beside = Locator().beside
     for name, *values in _lines(path):
         yield _one(beside(name, path.parent), np.array(values[:10], float).reshape(2, 5).T - 1)
 
 
 def mafl(path: Path) -> Iterator[Record]:
     """The list names CelebA's aligned images; CelebA's own landmark list has their points."""
-    folders = (path.parent, path.parent.parent, path.parent.parent / "Anno")
+    beside, folders = Locator().beside, (path.parent, path.parent.parent, path.parent.parent / "Anno")
     labels = {name: values for name, *values in _lines(Path(beside("list_landmarks_align_celeba.txt", *folders)))[2:]}
     for (name,) in _lines(path):
         yield _one(

@@ -1,4 +1,4 @@
-"""The pictures that travel with exported labels, and the way back from a label to its picture."""
+"""The pictures that travel with exported labels."""
 
 import os
 import re
@@ -70,12 +70,6 @@ def _stems(sources: list[tuple[Path, int | None]]) -> Iterator[str]:
             stem = f"{first}-{(copies := copies + 1)}"
         taken.add(stem.casefold())
         yield stem
-
-
-def beside(name: str, *folders: Path) -> str:
-    """The file `name` in the first of `folders` that has it; where none has, in the first."""
-    places = [folder / name.replace("\\", "/") for folder in folders]
-    return str(next((place for place in places if place.is_file()), places[0]))
 
 
 def _is_plain(file: str) -> bool:

@@ -10,25 +10,33 @@ from pydantic import BaseModel, ValidationError
 
 from zoo.errors import InputError, explain
 from zoo.faces import numbered
-from zoo.formats.bundle import HIDDEN, Picture, beside
+from zoo.formats.bundle import HIDDEN, Picture
+from zoo.formats.locating import Locator
 from zoo.formats.records import Record, labelled_faces
+from zoo.formats.rescaling import Rescaler
 
 LABELS, IMAGES = "annotations/person_keypoints_default.json", "images/default"  # as CVAT expects them
 
 
-class CocoImage(BaseModel):
-    id: int | str
+class Entry(BaseModel, coerce_numbers_to_str=True):
+    """An id may be written as a number in one place and as text in another."""
+
+
+class CocoImage(Entry):
+    id: str
     file_name: str
+    width: float | None = None
+    height: float | None = None
 
 
-class Category(BaseModel):
-    id: int | str
-    keypoints: list[str | int] = []
+class Category(Entry):
+    id: str
+    keypoints: list[str] = []
 
 
-class Annotation(BaseModel):
-    image_id: int | str
-    category_id: int | str = 1
+class Annotation(Entry):
+    image_id: str
+    category_id: str = "1"
     bbox: list[float] = []
     keypoints: list[float] = []
 
@@ -78,7 +86,7 @@ def load(path: Path) -> Coco:
 def read(path: Path) -> Iterator[Record]:
     """Categories share the points whose names they share."""
     coco, by_image = load(path), defaultdict(list)
-    schemes = {category.id: [str(name) for name in category.keypoints] for category in coco.categories}
+    schemes = {category.id: category.keypoints for category in coco.categories}
     for annotation in coco.annotations:
         if annotation.keypoints:
             scheme = schemes.get(annotation.category_id) or numbered(len(annotation.keypoints) // 3)
@@ -90,7 +98,11 @@ def read(path: Path) -> Iterator[Record]:
             schemes[annotation.category_id] = scheme
             by_image[annotation.image_id].append(annotation)
     if unknown := by_image.keys() - {image.id for image in coco.images}:
-        raise InputError(f"{path}: an annotation is of image {unknown.pop()!r}, which is not among the images")
+        raise InputError(f"{path}: an annotation is of image {unknown.pop()}, which is not among the images")
+    if len({image.id for image in coco.images}) < len({(image.id, image.file_name) for image in coco.images}):
+        raise InputError(f"{path}: two images have the same id")
+    if any(len(set(scheme)) < len(scheme) for scheme in schemes.values()):
+        raise InputError(f"{path}: two keypoints of a category have the same name")
     names = list(dict.fromkeys(name for scheme in schemes.values() for name in scheme))
     root = path.parent.parent
     folders = (
@@ -103,6 +115,7 @@ def read(path: Path) -> Iterator[Record]:
         root / "data",
         root,
     )
+    locator, rescaled = Locator(), Rescaler()
     for image in coco.images:
         faces, boxes, hidden = [], [], []
         for annotation in by_image[image.id]:
@@ -111,4 +124,5 @@ def read(path: Path) -> Iterator[Record]:
             faces.append(np.where(marks[:, 2:] > 0, marks[:, :2], np.nan))
             hidden.append(marks[:, 2] == HIDDEN)
             boxes.append(np.reshape(annotation.bbox, (2, 2)).cumsum(0).flatten() if annotation.bbox else None)
-        yield Record(beside(image.file_name, *folders), labelled_faces(faces, names, boxes, hidden))
+        record = Record(locator.beside(image.file_name, *folders), labelled_faces(faces, names, boxes, hidden))
+        yield rescaled(record, image.width, image.height)

@@ -11,14 +11,19 @@ from xml.etree.ElementTree import Element, ElementTree, ParseError, SubElement, 
 import numpy as np
 
 from zoo.errors import InputError
-from zoo.formats.bundle import ABSENT, HIDDEN, Picture, beside
+from zoo.faces import Faces
+from zoo.formats.bundle import ABSENT, HIDDEN, Picture
+from zoo.formats.locating import Locator
 from zoo.formats.records import Record, labelled_faces
+from zoo.formats.rescaling import Rescaler
 from zoo.geometry.boxes import to_crop
 from zoo.media.drawing import colour
 from zoo.media.video import is_video
 
 LABELS, IMAGES = "annotations.xml", "images"
 SKELETON = "face"
+
+Skeleton = dict[str, Element]  # its points, by name
 
 
 def write(pictures: list[Picture], names: Sequence[str], path: Path) -> None:
@@ -68,34 +73,52 @@ def read(path: Path) -> Iterator[Record]:
         raise InputError(f"{path}: not valid XML ({error})") from None
     if root.tag != "annotations":
         raise InputError(f"{path}: not CVAT XML, which starts with <annotations>")
-    folders = (path.parent / "images", path.with_suffix(".images"), path.parent)
-    faces: dict[tuple[str, int | None], list[dict[str, Element]]] = defaultdict(list)
-    for image in root.iter("image"):
-        file = beside(image.get("name", ""), *folders, path.parent / "images" / image.get("subset", ""))
-        faces[file, None] += [
-            {point.get("label", ""): point for point in skeleton.findall("points")}
-            for skeleton in image.iter("skeleton")
-        ]
-    source = root.findtext("meta//source") or ""
+    rescaled = Rescaler()
     try:
-        for track in root.findall("track"):
-            for frame, face in _tracked(track).items():
-                still = beside(f"frame_{frame:06d}.PNG", *folders) if not is_video(source) else None
-                faces[(still, None) if still else (beside(source, path.parent), frame)].append(face)
-        names = list(dict.fromkeys(name for group in faces.values() for face in group for name in face))
-        for (file, index), group in sorted(faces.items(), key=lambda item: item[0][1] or 0):
-            points = [np.array([_point(face.get(name)) for name in names]).reshape(len(names), 2) for face in group]
-            hidden = [
-                np.array([name in face and face[name].get("occluded") == "1" for name in names]) for face in group
-            ]
-            yield Record(file, labelled_faces(points, names, hidden=hidden), index)
+        pictures = list(_pictures(root, path))
+        names = list(dict.fromkeys(name for *_, faces in pictures for face in faces for name in face))
+        for file, frame, size, faces in pictures:
+            yield rescaled(Record(file, _faces(faces, names), frame), *(float(side or 0) for side in size))
+    except InputError:
+        raise
     except (ValueError, KeyError) as error:
         raise InputError(f"{path}: a skeleton's point needs two numbers, and in a track a frame ({error})") from None
 
 
-def _tracked(track: Element) -> dict[int, dict[str, Element]]:
+def _pictures(root: Element, path: Path) -> Iterator[tuple[str, int | None, list[str | None], list[Skeleton]]]:
+    """Each one's file, frame, stated width and height, and skeletons."""
+    locator, folders = Locator(), (path.parent / "images", path.with_suffix(".images"), path.parent)
+    for image in root.iter("image"):
+        file = locator.beside(image.get("name", ""), *folders, path.parent / "images" / image.get("subset", ""))
+        faces = [{point.get("label", ""): point for point in face.findall("points")} for face in image.iter("skeleton")]
+        yield file, None, [image.get("width"), image.get("height")], faces
+    frames = defaultdict(list)
+    for track in root.findall("track"):
+        for frame, face in _tracked(track).items():
+            frames[frame].append(face)
+    video = locator.beside(root.findtext("meta//source") or "", path.parent)
+    size = [root.findtext(f"meta//original_size/{side}") for side in ("width", "height")]
+    has_video = is_video(video)
+    for frame, faces in sorted(frames.items()):
+        if has_video:
+            yield video, frame, size, faces
+        else:
+            yield locator.beside(f"frame_{frame:06d}.PNG", *folders), None, size, faces
+
+
+def _faces(skeletons: list[Skeleton], names: list[str]) -> Faces:
+    points = [np.reshape([_point(face.get(name)) for name in names], (len(names), 2)) for face in skeletons]
+    hidden = [np.array([name in face and _is_set(face[name], "occluded") for name in names]) for face in skeletons]
+    return labelled_faces(points, names, hidden=hidden)
+
+
+def _is_set(point: Element, flag: str) -> bool:
+    return point.get(flag, "").strip().lower() in ("1", "true")
+
+
+def _tracked(track: Element) -> dict[int, Skeleton]:
     """A track's skeleton by frame. CVAT nests the points in each skeleton; Datumaro gives each point a track."""
-    frames: dict[int, dict[str, Element]] = defaultdict(dict)
+    frames: dict[int, Skeleton] = defaultdict(dict)
     for skeleton in track.findall("skeleton"):
         for point in skeleton.findall("points"):
             frames[int(skeleton.attrib["frame"])][point.get("label", "")] = point
@@ -106,7 +129,7 @@ def _tracked(track: Element) -> dict[int, dict[str, Element]]:
 
 
 def _point(element: Element | None) -> list[float]:
-    if element is None or element.get("outside") == "1":
+    if element is None or _is_set(element, "outside"):
         return [np.nan, np.nan]
     return [float(value) for value in element.attrib["points"].split(",")]
 

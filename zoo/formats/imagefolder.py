@@ -9,7 +9,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Validati
 
 from zoo.errors import InputError, explain
 from zoo.faces import Faces, as_boxes, numbered
+from zoo.formats.locating import Locator
 from zoo.formats.records import Record
+from zoo.formats.text import read_lines
 from zoo.visibility import OCCLUDED
 
 METADATA = "metadata.jsonl"
@@ -46,11 +48,11 @@ class Labels(BaseModel):
 class Row(Labels):
     file_name: str
 
-    def faces(self) -> Faces:
-        """With the row's `points`, named p0, p1 and so on, or else with its `anchors`."""
+    def faces(self, anchors: list[str] | None = None) -> Faces:
+        """With the row's `points`, named p0, p1 and so on, or else with its `anchors`, or those named."""
         if self.box is None:
             raise InputError(f"{self.file_name}: its row in {METADATA} has points but no box")
-        names = numbered(len(self.points)) if self.points else self.names
+        names = numbered(len(self.points)) if self.points else anchors or self.names
         points = self.numbered() if self.points else self.named(names)
         scores = np.isfinite(points).all(1) * [OCCLUDED if name in self.hidden else 1 for name in names]
         return Faces([self.box], [points], names, [scores])
@@ -58,24 +60,20 @@ class Row(Labels):
 
 def read_rows(folder: Path) -> list[Row]:
     """The checked rows of the folder's metadata, each with its image's full path as `file_name`."""
-    path, rows = folder / METADATA, []
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: the text is not UTF-8; save it as UTF-8") from None
-    for number, line in enumerate(lines, 1):
-        if line.strip():
+    path, rows, locator = folder / METADATA, [], Locator()
+    for number, line in enumerate(read_lines(path), 1):
+        if line:
             try:
                 row = Row.model_validate_json(line)
             except ValidationError as error:
                 raise InputError(f"{path}, line {number}: {explain(error)}") from None
-            row.file_name = str(folder / row.file_name.replace("\\", "/"))
+            row.file_name = locator.beside(row.file_name, folder)
             rows.append(row)
     return rows
 
 
 def read(folder: Path) -> Iterator[Record]:
-    """The rows that have labelled points."""
-    return (Record(row.file_name, row.faces()) for row in read_rows(folder) if row.points or row.names)
+    """The rows that have labelled points. Each has every anchor that any has."""
+    rows = [row for row in read_rows(folder) if row.points or row.names]
+    anchors = list(dict.fromkeys(name for row in rows if not row.points for name in row.names))
+    return (Record(row.file_name, row.faces(anchors)) for row in rows)

@@ -10,7 +10,9 @@ import numpy as np
 from zoo.errors import InputError
 from zoo.faces import numbered
 from zoo.formats.bundle import Picture
+from zoo.formats.locating import Locator, Namesakes, label_files
 from zoo.formats.records import Record, labelled_faces
+from zoo.formats.text import read_lines
 from zoo.media.listing import find_images
 
 LABELS, IMAGES = "names.txt", "."  # the format itself has no names
@@ -29,15 +31,15 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path) -> None:
 def read(path: Path) -> Iterator[Record]:
     """One .pts file, or all that are below a folder."""
     folder = path if path.is_dir() else path.parent
-    images, faces = {image.with_suffix(""): image for image in find_images(folder)}, defaultdict(list)
-    for file in sorted(folder.rglob("[!.]*.pts"), key=lambda file: file.with_suffix("")) if path.is_dir() else [path]:
-        stems = (file.with_suffix(""), file.with_name(re.sub(r"[._]\d+$", "", file.stem) or "_"))
-        image = next((images[stem] for stem in stems if stem in images), None)
+    pictures, faces = Namesakes((image.with_suffix(""), image) for image in find_images(folder)), defaultdict(list)
+    for file in sorted(label_files(folder, ".pts"), key=lambda file: file.with_suffix("")) if path.is_dir() else [path]:
+        first_face = file.with_name(re.sub(r"[._]\d+$", "", file.stem) or "_")
+        image = pictures.picture(file.with_suffix("")) or pictures.picture(first_face)
         if image is None:
             raise InputError(f"{file}: no picture of that name is beside it")
         faces[image].append(_points(file))
     counts = {len(points) for group in faces.values() for points in group}
-    names = (folder / LABELS).read_text(encoding="utf-8-sig").splitlines() if (folder / LABELS).exists() else []
+    names = [line for file in Locator().find(LABELS, folder) for line in read_lines(file) if line]
     if len(counts | {len(names)} - {0}) > 1:
         raise InputError(
             f"{folder}: the .pts files and any {LABELS} must agree on the number of points, got {sorted(counts)}"
@@ -47,8 +49,9 @@ def read(path: Path) -> Iterator[Record]:
 
 
 def _points(file: Path) -> np.ndarray:
+    text = " ".join(read_lines(file))
     try:
-        ((count, body),) = re.findall(r"n_points:\s*(\d+)\s*\{(.*)\}", file.read_text(encoding="utf-8-sig"), re.DOTALL)
+        ((count, body),) = re.findall(r"n_points\s*:\s*(\d+)\s*\{(.*)\}", text, re.IGNORECASE)
         return np.array(body.split(), float).reshape(int(count), 2) - 1
     except ValueError:
         raise InputError(f"{file}: a .pts file has n_points, then that many pairs of numbers in braces") from None

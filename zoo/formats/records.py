@@ -1,5 +1,7 @@
 """The faces of one photo or video frame, with where they are from: what every format reads and writes."""
 
+import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, zip_longest
 from typing import NamedTuple
@@ -57,6 +59,21 @@ def labelled_faces(
     return Faces(frames, kept, names, scores)
 
 
+def by_picture(records: Iterable[Record]) -> Iterator[Record]:
+    """Labels with one record for each picture, in which a face that was listed twice comes once."""
+    groups = defaultdict[object, list[Record]](list)
+    for record in records:
+        groups[os.path.abspath(record.file), record.frame, *record.faces.names].append(record)
+    for first, *others in groups.values():
+        if others:
+            unique = {face.points.tobytes(): face for record in (first, *others) for face in record.faces}.values()
+            boxes, points, scores = (
+                [getattr(face, key)[0] for face in unique] for key in ("boxes", "points", "scores")
+            )
+            first = first._replace(faces=Faces(boxes, points, first.faces.names, scores))
+        yield first
+
+
 def with_images(records: Iterable[Record]) -> Iterator[tuple[Record, Image.Image]]:
     """Each record with its picture. A video is decoded once for a run of its frames, and never by seeking."""
     for file, group in groupby(records, key=lambda record: record.file):
@@ -70,4 +87,6 @@ def with_images(records: Iterable[Record]) -> Iterator[tuple[Record, Image.Image
             while frame is None or frame.index < record.frame:
                 if (frame := next(video, None)) is None:
                     raise InputError(f"{file}: it has no frame {record.frame}")
+            if frame.index > record.frame:
+                raise InputError(f"{file}: its frame {record.frame} is damaged")
             yield record, frame.image()

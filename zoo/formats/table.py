@@ -1,13 +1,14 @@
 """zoo's CSV: one row per face, or one row for an input with no face or an error."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 import numpy as np
 
+from zoo.errors import InputError
 from zoo.faces import KINDS, Faces, as_boxes
 from zoo.files import atomic
 from zoo.formats.columns import ANGLES, BOX, Header, point_columns, titles_for
@@ -24,6 +25,7 @@ class Row(NamedTuple):
     frame: int | None
     error: str
     time: float
+    face: float
     track: float
     box: list[float]
     box_score: float
@@ -85,25 +87,60 @@ def read(path: Path) -> Iterator[Record]:
     with sheet_rows(path) as lines:
         header = Header.find(lines)
         rows = (_parse(header.cells(line), header.names) for line in lines)
-        for _, group in groupby(rows, key=lambda row: (row.file, row.frame, row.error)):
-            yield _record(list(group), header)
+        yield from _records(rows, header)
+
+
+def read_gathered(path: Path, photo: Callable[[str], str]) -> Iterator[Record]:
+    """As `read`, with `photo` of each file, and each picture's rows together however the table was sorted.
+
+    Only a table that was sorted is held in memory.
+    """
+    with sheet_rows(path) as lines:
+        header = Header.find(lines)
+        in_order = _in_order((photo(cells.get("file", "")), _frame(cells)) for cells in map(header.cells, lines))
+    with sheet_rows(path) as lines:
+        header = Header.find(lines)
+        parsed = (_parse(header.cells(line), header.names) for line in lines)
+        rows: Iterable[Row] = (row._replace(file=photo(row.file)) for row in parsed)
+        if not in_order:
+            rows = sorted(rows, key=lambda row: (row.file, row.error, row.frame or 0))
+        yield from _records(rows, header)
 
 
 def as_read(file: str) -> str:
     """What `read` gives for a file's name that was written."""
-    return inert(file, prefix="./").encode(errors="backslashreplace").decode().strip()
+    return inert(file, prefix="./").encode(errors="backslashreplace").decode()
+
+
+def _in_order(pictures: Iterable[tuple[str, int | None]]) -> bool:
+    """Whether each file's rows are together, and its frames never go back."""
+    seen = set()
+    for file, run in groupby(pictures, key=lambda picture: picture[0]):
+        frames = (frame for _, frame in run if frame is not None)
+        if file in seen or any(later < earlier for earlier, later in pairwise(frames)):
+            return False
+        seen.add(file)
+    return True
+
+
+def _frame(cells: dict[str, str]) -> int | None:
+    frame = number(cells.get("frame", ""), "frame")
+    if frame == frame and not (frame.is_integer() and frame >= 0):
+        raise InputError(f"frame is {cells['frame']!r}, not a whole number from 0")
+    return int(frame) if frame == frame else None
 
 
 def _parse(cells: dict[str, str], names: list[str]) -> Row:
     def value(column: str) -> float:
         return number(cells.get(column, ""), column)
 
-    frame, status = value("frame"), cells.get("status", "").strip()
+    status = cells.get("status", "").strip()
     row = Row(
         file=cells.get("file", ""),
-        frame=int(frame) if np.isfinite(frame) else None,
+        frame=_frame(cells),
         error=status.removeprefix("error: ") if status.startswith("error") else "",
         time=value("time"),
+        face=value("face"),
         track=value("track"),
         box=[value(column) for column in BOX],
         box_score=value("box_score"),
@@ -113,7 +150,15 @@ def _parse(cells: dict[str, str], names: list[str]) -> Row:
     )
     if not np.isnan([*row.box, *chain(*row.points)]).all():
         as_boxes([row.box])
+    for name, (x, y, _) in zip(names, row.points, strict=True):
+        if (x == x) != (y == y):
+            raise InputError(f"{name} has only one of x and y; give both, or leave both blank")
     return row
+
+
+def _records(rows: Iterable[Row], header: Header) -> Iterator[Record]:
+    for _, group in groupby(rows, key=lambda row: (row.file, row.frame, row.error)):
+        yield _record(sorted(group, key=lambda row: row.face if row.face == row.face else np.inf), header)
 
 
 def _record(rows: list[Row], header: Header) -> Record:

@@ -1,0 +1,180 @@
+"""DeepLabCut's labels of one folder: a sheet, its H5 twin, and which of the two counts."""
+
+import pickletools
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import accumulate, islice, zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zoo.errors import InputError
+from zoo.formats.sheets import TOP_ROWS, as_typed, number, sheet_rows
+
+KEY, SEAL = "df_with_missing", "zoo_checksum"
+LEVELS = ("scorer", "individuals", "bodyparts", "coords")
+AXES = ("x", "y")
+TOGETHER = 2.0  # seconds; files that were saved or copied so close in time say nothing of which is newer
+SAME = 0.011  # pixels, as two decimals round
+
+
+class Sheet(NamedTuple):
+    file: Path
+    columns: list[tuple[str, ...]]  # any individual, the body part, and x or y
+    pictures: list[str]
+    values: np.ndarray  # (pictures, columns)
+    untouched: bool = False  # since zoo wrote it
+
+    def cells(self) -> Iterator[tuple[str, tuple[str, ...], float]]:
+        """Those that are not blank."""
+        for row, column in np.argwhere(np.isfinite(self.values)).tolist():
+            yield self.pictures[row].replace("\\", "/"), self.columns[column], self.values[row, column]
+
+
+def load(path: Path) -> Sheet:
+    return _from_h5(path) if path.suffix.lower() == ".h5" else _from_sheet(path)
+
+
+def load_current(sheet: Path, h5: Path) -> Sheet:
+    """People correct either one: the sheet in a spreadsheet, or the H5 in DeepLabCut."""
+    lead = h5.stat().st_mtime - sheet.stat().st_mtime
+    if lead < -TOGETHER:
+        return load(sheet)
+    twin = load(h5) if lead > TOGETHER else None
+    with suppress(InputError):
+        twin = twin or load(h5)
+    if twin is None or twin.untouched:
+        return load(sheet)
+    if lead > TOGETHER or _agree(load(sheet), twin):
+        return twin
+    raise InputError(f"{sheet} and {h5.name} differ, and neither is clearly newer; give the one that is right")
+
+
+def seal(h5: Path) -> None:
+    """Note the values' checksum, by which an H5 is known to hold no corrections even after it was copied."""
+    import h5py
+
+    with h5py.File(h5, "r+") as file:
+        file[KEY].attrs[SEAL] = zlib.crc32(file[KEY]["block0_values"][()].tobytes())
+
+
+def is_sheet(path: Path) -> bool:
+    with sheet_rows(path) as rows:
+        return any(_level(row) in LEVELS for row in islice(rows, TOP_ROWS))
+
+
+def _agree(*twins: Sheet) -> bool:
+    one, other = ({(picture, column): value for picture, column, value in twin.cells()} for twin in twins)
+    return one.keys() == other.keys() and all(abs(one[key] - other[key]) < SAME for key in one)
+
+
+def _level(row: list[str]) -> str:
+    return next(filter(str.strip, row)).strip().lower()
+
+
+def _from_sheet(path: Path) -> Sheet:
+    with sheet_rows(path) as rows:
+        levels = {}
+        for row in islice(rows, TOP_ROWS + len(LEVELS)):
+            levels[_level(row)] = [as_typed(cell) for cell in row]
+            if "coords" in levels:
+                break
+        if not levels.keys() >= {"bodyparts", "coords"}:
+            raise InputError("DeepLabCut labels start with rows for scorer, bodyparts and coords")
+        coords, labels = levels["coords"], [levels[level] for level in LEVELS[1:3] if level in levels]
+        width, start = max(map(len, [coords, *labels])), next(place for place, cell in enumerate(coords) if cell)
+        first = next((place for place in range(start + 1, len(coords)) if coords[place]), width)
+        spread = (_spread(titles[first:], width - first) for titles in labels)
+        columns = list(zip_longest(*spread, coords[first:], fillvalue=""))
+        pictures, values = [], []
+        for row in rows:
+            if any(map(str.strip, row[width:])):
+                raise InputError("has more cells than the titles")
+            pictures.append("/".join(filter(None, row[start:first])))  # a picture's path takes one cell or three
+            cells = zip(row[first:] + [""] * width, columns, strict=False)
+            values.append(
+                [number(cell, " ".join(column[-2:])) if column[-1] else _stray(cell) for cell, column in cells]
+            )
+    return _checked(Sheet(path, columns, pictures, np.reshape(values, (len(pictures), len(columns)))))
+
+
+def _spread(titles: list[str], width: int) -> list[str]:
+    """A title that is written once, or in a merged cell, stands for the blank ones after it."""
+    return list(accumulate(titles + [""] * (width - len(titles)), lambda last, title: title or last))
+
+
+def _stray(cell: str) -> float:
+    """A column with no coordinate above it may hold notes, but a number there would be lost."""
+    if re.fullmatch(r"-?\d[\d.,]*", cell.strip()):
+        raise InputError("a column with numbers has no x or y in the row for coords")
+    return np.nan
+
+
+def _checked(sheet: Sheet) -> Sheet:
+    """With only its columns for x and y, of which each body part needs one each."""
+    columns = [(*titles, axis.lower()) for *titles, axis in sheet.columns]
+    places = [place for place, column in enumerate(columns) if column[-1] in AXES]
+    kept = [columns[place] for place in places]
+    for *titles, axis in columns:
+        if axis and not (titles[-1] and all(kept.count((*titles, wanted)) == 1 for wanted in AXES)):
+            raise InputError(f"{sheet.file}: the body part {' '.join(titles)!r} needs one column for x and one for y")
+    if not all(sheet.pictures):
+        raise InputError(f"{sheet.file}: a row names no picture")
+    return sheet._replace(columns=kept, values=sheet.values[:, places])
+
+
+def _from_h5(path: Path) -> Sheet:
+    """With h5py, since pandas would unpickle parts of the file."""
+    import h5py
+
+    try:
+        with h5py.File(path) as file:
+            group = file[KEY if KEY in file else next(iter(file))]
+            columns, pictures, values = _table(group["table"]) if "table" in group else _blocks(group)
+            untouched = group.attrs.get(SEAL) == zlib.crc32(values.tobytes())
+    except (OSError, KeyError, ValueError, TypeError, StopIteration, AttributeError) as error:
+        raise InputError(f"{path}: not DeepLabCut's labels ({error})") from None
+    if any(len(column) not in (3, 4) for column in columns):
+        raise InputError(f"{path}: not DeepLabCut's labels, whose columns have a scorer, a body part and x or y")
+    return _checked(Sheet(path, [column[1:] for column in columns], pictures, values, untouched))
+
+
+def _blocks(group: Any) -> tuple[list[tuple[str, ...]], list[str], np.ndarray]:
+    """pandas' fixed layout, with a block for each type of number."""
+    blocks, pictures = range(int(group.attrs["nblocks"])), ["/".join(row) for row in _labels(group, "axis1")]
+    columns = [_labels(group, f"block{block}_items") for block in blocks]
+    values = [group[f"block{block}_values"][()].reshape(len(pictures), len(columns[block])) for block in blocks]
+    return [column for part in columns for column in part], pictures, np.hstack(values).astype(float)
+
+
+def _table(table: Any) -> tuple[list[tuple[str, ...]], list[str], np.ndarray]:
+    """pandas' table layout, which older versions of DeepLabCut write."""
+    columns, values = [], []
+    for block in (name for name in table.dtype.names if name.startswith("values_block")):
+        words = _words(table.attrs[f"{block}_kind"])
+        values.append(table[block])
+        depth = len(words) // values[-1].shape[1]
+        columns += [tuple(words[start : start + depth]) for start in range(0, len(words), depth)]
+    return columns, [name.decode() for name in table["index"]], np.hstack(values).astype(float)
+
+
+def _labels(group: Any, axis: str) -> list[tuple[str, ...]]:
+    if axis in group:
+        return [(label.decode(),) for label in group[axis][()]]
+    depth = int(group.attrs[f"{axis}_nlevels"])
+    levels = (group[f"{axis}_level{level}"][()][group[f"{axis}_label{level}"][()]] for level in range(depth))
+    return [tuple(part.decode() for part in label) for label in zip(*levels, strict=True)]
+
+
+def _words(pickled: bytes) -> list[str]:
+    """The strings in a pickle, in order, found by reading its opcodes and running none."""
+    words, memo = list[str](), dict[Any, str]()
+    for opcode, argument, _ in pickletools.genops(bytes(pickled)):
+        if opcode.name.endswith("PUT") and words:
+            memo[argument] = words[-1]
+        elif opcode.name.endswith("GET") or isinstance(argument, str):
+            words.append(argument if isinstance(argument, str) else memo[argument])
+    return words
