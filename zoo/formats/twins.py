@@ -103,7 +103,8 @@ def _from_sheet(path: Path) -> Sheet:
 
 def _spread(titles: list[str], width: int) -> list[str]:
     """A title that is written once, or in a merged cell, stands for the blank ones after it."""
-    return list(accumulate(titles + [""] * (width - len(titles)), lambda last, title: title or last))
+    spread = accumulate(titles + [""] * (width - len(titles)), lambda last, title: title or last)
+    return list(spread)
 
 
 def _stray(cell: str) -> float:

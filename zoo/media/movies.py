@@ -87,7 +87,7 @@ class _Reader:
 
     def is_cut_off(self) -> bool:
         stream, form = self.stream, self.stream.container.format.name.partition(",")[0]
-        promised = 0
+        promised = 0.0
         if form == "avi":
             promised = stream.frames * stream.time_base
         elif form == "mov" and self.clock.packets < stream.frames:
