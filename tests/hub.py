@@ -17,7 +17,7 @@ class StandInHub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.address = f"http://127.0.0.1:{self.server_port}"
         self.repos, self.blobs = {}, {}  # a repo has its settings, and `commits`: each commit's files, by its hash
-        self.cut_downloads = self.refuse_commits = False
+        self.cut_downloads = self.refuse_commits = self.refuse_cards = False
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -42,6 +42,8 @@ class Handler(BaseHTTPRequestHandler):
         if self.command == "POST" and not trusted:
             return self.reply({"error": "Invalid credentials in Authorization header"}, 401)
         if path == "/api/validate-yaml":
+            if hub.refuse_cards:
+                return self.reply({"errors": [{"message": '"license" must be one of the known ones'}]}, 400)
             return self.reply({})
         if path == "/api/repos/create":
             return self.create(json.loads(self.body))

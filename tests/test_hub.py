@@ -81,6 +81,19 @@ def test_each_failure_to_push_has_its_own_message(hub, finder, monkeypatch):
     assert [*hub.repos] == ["me/open"]
 
 
+def test_a_public_push_to_a_private_repository_is_refused(hub, capsys):
+    assert main(["push", "finder", "me/model"]) == 0
+    assert main(["push", "finder", "me/model", "--public"]) != 0
+    assert "exists and is private, so nothing was pushed" in capsys.readouterr().err
+    assert (hub.repos["me/model"]["private"], len(hub.repos["me/model"]["commits"])) == (True, 2)
+
+
+def test_a_card_that_the_hub_rejects_names_its_reason(hub, finder):
+    hub.refuse_cards = True
+    with pytest.raises(zoo.InputError, match=r'me/model: the Hub refused .*README\.md.*"license" must be'):
+        finder.push_to_hub("me/model")
+
+
 def test_the_space_goes_up_private_with_pinned_requirements(hub):
     deploy.main(["me/zoo", "--zero-gpu"])
     repo, files = hub.repos["me/zoo"], hub.files("me/zoo")

@@ -1,6 +1,7 @@
 """To and from the Hugging Face Hub, with its failures in plain words."""
 
 import os
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
@@ -69,13 +70,27 @@ def upload(
     ]
     try:
         repo = api.create_repo(repo, private=private, exist_ok=True, **kind).repo_id
-        if private and not api.repo_info(repo, repo_type=repo_type).private:
-            raise InputError(f"{repo} exists and is public; to publish there, pass --public, or private=False")
+        _check_visibility(repo, repo_type, private, bool(api.repo_info(repo, repo_type=repo_type).private))
         return str(api.create_commit(repo, files, commit_message=message, repo_type=repo_type))
     except HfHubHTTPError as error:
         refused = error.response.status_code in (401, 403)
         raise InputError(
             f"{repo}: {'the token may not write there' if refused else 'the Hub refused the push'} ({error})"
         ) from error
-    except (OSError, RuntimeError, httpx2.HTTPError) as error:
+    except (OSError, RuntimeError, JSONDecodeError, httpx2.HTTPError) as error:
         raise InputError(f"{repo}: the push was cut off, or the Hub cannot be reached ({error})") from error
+    except InputError:
+        raise
+    except ValueError as error:  # as the client reports a card or a file that the Hub will not take
+        raise InputError(f"{repo}: the Hub refused the push ({' '.join(str(error).split())})") from error
+
+
+def _check_visibility(repo: str, repo_type: str | None, wanted_private: bool, is_private: bool) -> None:
+    """A push never changes it: opening a repository would also publish its other files and its whole history."""
+    if wanted_private and not is_private:
+        raise InputError(f"{repo} exists and is public; to publish there, pass --public, or private=False")
+    if is_private and not wanted_private:
+        raise InputError(
+            f"{repo} exists and is private, so nothing was pushed. To publish it with all its files and history, "
+            f"run `hf repos settings {repo} --public{f' --repo-type {repo_type}' * bool(repo_type)}` and push again"
+        )
