@@ -34,7 +34,7 @@ def assemble(folder: Path) -> None:
         for file in (file for pattern in patterns for file in package.glob(pattern) if not file.name.startswith(".")):
             (target := folder / file.relative_to(package.parent)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)
-    needed = [Requirement(line) for line in distribution("zoo").requires or ()]
+    needed = [Requirement(line) for line in distribution("face-zoo").requires or ()]
     names = [item.name for item in needed if item.marker is None or item.marker.evaluate({"extra": "space"})]
     files = {
         "app.py": APP,

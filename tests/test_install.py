@@ -36,7 +36,7 @@ def closure(requirements, extras=("",)):
         ):
             seen.add(key)
             waiting += [(Requirement(line), ("", *wanted.extras)) for line in distribution(wanted.name).requires or ()]
-    return {name for name, _ in seen} - {"zoo"}
+    return {name for name, _ in seen} - {"face-zoo"}
 
 
 class Environment:
@@ -115,7 +115,7 @@ def annotates(environment):
 
 
 def test_from_a_git_url(source, tmp_path):
-    environment = Environment(tmp_path, ["zoo"])
+    environment = Environment(tmp_path, ["face-zoo"])
     environment.install(f"git+{source.as_uri()}")
     assert annotates(environment)
     assert not (environment.packages / "gradio").exists()
@@ -124,15 +124,15 @@ def test_from_a_git_url(source, tmp_path):
 def test_from_a_wheel_with_each_extra(source, labelled, tmp_path):
     build = ["wheel", "-q", "--no-deps", "--no-build-isolation", "--no-index", "-w", tmp_path / "dist", source]
     subprocess.run([sys.executable, "-m", "pip", *build], check=True, capture_output=True)
-    environment = Environment(tmp_path / "env", ["zoo"])
-    environment.install(*(tmp_path / "dist").glob("*.whl"))
+    environment = Environment(tmp_path / "env", ["face-zoo"])
+    environment.install(*(tmp_path / "dist").glob("face_zoo-*.whl"))
     assert annotates(environment)
-    environment.add(["zoo[train]"])
+    environment.add(["face-zoo[train]"])
     settings = ["--set", "steps=2", "batch_size=2", "scene_size=96", "clutter=5"]
     assert "The model is in" in environment.run(
         "-m", "trainers.finder", "--data", labelled / "cat", "--out", "run", *settings
     )
-    environment.add(["zoo[space]"])
+    environment.add(["face-zoo[space]"])
     assert "Found 1 face" in environment.run("-c", SERVE)
 
 
