@@ -20,6 +20,7 @@ from zoo.cli import main
 from zoo.formats.reading import read_records
 from zoo.formats.records import Record
 from zoo.formats.sheets import FORMULA_STARTS
+from zoo.formats.text import composed
 from zoo.formats.writing import FORMATS, write_records
 from zoo.media.images import load_image
 from zoo.visibility import OCCLUDED
@@ -63,7 +64,7 @@ def test_every_format_reads_back_with_its_upright_pictures(records, tmp_path, fo
 @given(
     st.sampled_from(FORMATS[1:]),
     st.integers(1, 3),
-    st.lists(st.from_regex(r"[\w<&\"=,;-]\w{0,5}", fullmatch=True), min_size=1, max_size=4, unique=True),
+    st.lists(st.from_regex(r"[\w<&\"=,;-]\w{0,5}", fullmatch=True), min_size=1, max_size=4, unique_by=composed),
 )
 def test_any_names_and_points_come_back(form, count, names):
     points = np.random.default_rng(count).uniform(1, 290, (count, len(names), 2))
@@ -72,7 +73,7 @@ def test_any_names_and_points_come_back(form, count, names):
             [Record(str(CAT.path), zoo.Faces([CAT.box] * count, points, names))], names, Path(folder, "out"), form
         )
         (record,) = read_records(Path(folder, "out"))
-    assert record.faces.names == names
+    assert record.faces.names == list(map(composed, names))
     assert record.faces.points == pytest.approx(points, abs=0.01)
 
 

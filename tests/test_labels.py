@@ -17,7 +17,7 @@ import zoo
 from zoo.formats import table
 from zoo.formats.reading import read_records
 from zoo.formats.records import Record
-from zoo.formats.writing import write_records
+from zoo.formats.writing import FORMATS, write_records
 
 NAMES = ["nose", "chin"]
 FACES = zoo.Faces([[0, 0, 30, 30], [30, 0, 50, 20]], [[[10, 20], [12, 25]], [[40, 10], [41, 15]]], NAMES)
@@ -75,6 +75,13 @@ def test_a_picture_is_found_in_another_case_or_composition(form, name):
     for picture in list(Path().rglob("é.jpg")):
         picture.rename(picture.with_name(name))
     assert points(path) == CLEAN
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_the_accents_of_a_points_name_are_composed(form):
+    path, names = Path("a.csv" if form == "csv" else "out"), ["öhr", "nose"]
+    write_records([Record(photo(), FACES)], [unicodedata.normalize("NFD", name) for name in names], path, form)
+    assert next(read_records(path)).faces.names == names
 
 
 class TestOurTable:
@@ -139,6 +146,12 @@ class TestDeepLabCut:
         export("deeplabcut")
         edit(SHEET, old, new)
         refused(cause)
+
+    def test_columns_may_be_moved_and_added(self):
+        export("deeplabcut")
+        rows = csv.reader(SHEET.read_text("utf-8").splitlines())
+        SHEET.write_text("\n".join(",".join([*row[1:3], "checked", row[0], "", *row[3:]]) for row in rows), "utf-8")
+        assert points() == CLEAN
 
     def test_a_workbook(self):
         export("deeplabcut")

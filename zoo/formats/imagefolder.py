@@ -11,11 +11,12 @@ from zoo.errors import InputError, explain
 from zoo.faces import Faces, as_boxes, numbered
 from zoo.formats.locating import Locator
 from zoo.formats.records import Record
-from zoo.formats.text import read_lines
+from zoo.formats.text import composed, read_lines
 from zoo.visibility import OCCLUDED
 
 METADATA = "metadata.jsonl"
 
+Name = Annotated[str, AfterValidator(composed)]
 Point = tuple[float | None, float | None]
 Box = Annotated[tuple[float, float, float, float], AfterValidator(lambda box: tuple(as_boxes([box])[0].tolist()))]
 
@@ -25,9 +26,9 @@ class Labels(BaseModel):
 
     box: Box | None = None
     points: list[Point | None] | None = None
-    anchors: dict[str, Point | None] | None = None  # named points, such as left_eye
+    anchors: dict[Name, Point | None] | None = None  # named points, such as left_eye
     angles: tuple[float, float, float] | None = None  # yaw, pitch and roll
-    hidden: Annotated[list[str], BeforeValidator(lambda names: names or [])] = []  # points that cannot be seen
+    hidden: Annotated[list[Name], BeforeValidator(lambda names: names or [])] = []  # points that cannot be seen
     species: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
 
     @property

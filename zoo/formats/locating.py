@@ -13,7 +13,7 @@ from zoo.media.listing import LeftOut, find_files
 
 
 def loosely(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold().strip()
+    return unicodedata.normalize("NFKC", name).casefold().strip()
 
 
 class Locator:

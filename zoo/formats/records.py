@@ -11,6 +11,7 @@ from PIL import Image
 
 from zoo.errors import InputError
 from zoo.faces import Faces
+from zoo.formats.text import composed
 from zoo.geometry.boxes import boxes_at
 from zoo.media.images import load_image
 from zoo.media.video import frames
@@ -56,7 +57,7 @@ def labelled_faces(
             kept.append(np.where(labelled[:, None], face, np.nan))
             scores.append(labelled * np.where(unseen, OCCLUDED, 1))
             frames.append(around if box is None or not (box[2:] > box[:2]).all() else box)
-    return Faces(frames, kept, names, scores)
+    return Faces(frames, kept, list(map(composed, names)), scores)
 
 
 def by_picture(records: Iterable[Record]) -> Iterator[Record]:

@@ -11,7 +11,7 @@ from typing import TextIO
 from zipfile import BadZipFile
 
 from zoo.errors import InputError
-from zoo.formats.text import open_text
+from zoo.formats.text import composed, open_text
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -64,7 +64,7 @@ def inert(text: str, prefix: str = "'") -> str:
 
 def as_typed(cell: str) -> str:
     """A title without its padding, or the mark that `inert` gave it."""
-    cell = cell.strip()
+    cell = composed(cell.strip())
     return cell[1:] if cell == inert(cell[1:]) != cell[1:] else cell
 
 

@@ -1,5 +1,6 @@
 """Labels as text: UTF-8, or a message that says so."""
 
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,3 +25,8 @@ def read_lines(path: Path) -> list[str]:
     """Each without its padding."""
     with open_text(path) as stream:
         return [line.strip() for line in stream]
+
+
+def composed(name: str) -> str:
+    """With each accent in its letter, so that a point's name is the same from every system."""
+    return unicodedata.normalize("NFC", name)

@@ -5,7 +5,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import accumulate, islice, zip_longest
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -63,7 +63,7 @@ def seal(h5: Path) -> None:
 
 def is_sheet(path: Path) -> bool:
     with sheet_rows(path) as rows:
-        return any(_level(row) in LEVELS for row in islice(rows, TOP_ROWS))
+        return bool(_levels(rows).keys() & {"bodyparts", "coords"})
 
 
 def _agree(*twins: Sheet) -> bool:
@@ -71,45 +71,52 @@ def _agree(*twins: Sheet) -> bool:
     return one.keys() == other.keys() and all(abs(one[key] - other[key]) < SAME for key in one)
 
 
-def _level(row: list[str]) -> str:
-    return next(filter(str.strip, row)).strip().lower()
+def _levels(rows: Iterator[list[str]]) -> dict[str, list[str]]:
+    """The rows of titles by their names, up to that for coords."""
+    levels = {}
+    for row in islice(rows, TOP_ROWS + len(LEVELS)):
+        if level := next((cell.strip().lower() for cell in row if cell.strip().lower() in LEVELS), None):
+            levels[level] = [as_typed(cell) for cell in row]
+        if level == "coords":
+            break
+    return levels
 
 
 def _from_sheet(path: Path) -> Sheet:
     with sheet_rows(path) as rows:
-        levels = {}
-        for row in islice(rows, TOP_ROWS + len(LEVELS)):
-            levels[_level(row)] = [as_typed(cell) for cell in row]
-            if "coords" in levels:
-                break
+        levels = _levels(rows)
         if not levels.keys() >= {"bodyparts", "coords"}:
             raise InputError("DeepLabCut labels start with rows for scorer, bodyparts and coords")
-        coords, labels = levels["coords"], [levels[level] for level in LEVELS[1:3] if level in levels]
-        width, start = max(map(len, [coords, *labels])), next(place for place, cell in enumerate(coords) if cell)
-        first = next((place for place in range(start + 1, len(coords)) if coords[place]), width)
-        spread = (_spread(titles[first:], width - first) for titles in labels)
-        columns = list(zip_longest(*spread, coords[first:], fillvalue=""))
+        width = max(map(len, levels.values()))
+        *labels, coords = (_padded(levels[level], width) for level in LEVELS[1:] if level in levels)
+        start = [title.lower() for title in coords].index("coords")
+        end = next((place for place in range(start + 1, width) if coords[place] or labels[-1][place]), width)
+        places = [*range(start), *range(end, width)]  # between them is the picture's path, in one cell or three
+        spread = [_spread([titles[place] for place in places]) for titles in labels]
+        columns = list(zip(*spread, (coords[place] for place in places), strict=True))
         pictures, values = [], []
-        for row in rows:
+        for row in (_padded(row, width) for row in rows):
             if any(map(str.strip, row[width:])):
                 raise InputError("has more cells than the titles")
-            pictures.append("/".join(filter(None, row[start:first])))  # a picture's path takes one cell or three
-            cells = zip(row[first:] + [""] * width, columns, strict=False)
-            values.append(
-                [number(cell, " ".join(column[-2:])) if column[-1] else _stray(cell) for cell, column in cells]
-            )
+            pictures.append("/".join(filter(None, row[start:end])))
+            values.append([_value(row[place], column) for place, column in zip(places, columns, strict=True)])
     return _checked(Sheet(path, columns, pictures, np.reshape(values, (len(pictures), len(columns)))))
 
 
-def _spread(titles: list[str], width: int) -> list[str]:
+def _padded(row: list[str], width: int) -> list[str]:
+    return row + [""] * (width - len(row))
+
+
+def _spread(titles: list[str]) -> Iterator[str]:
     """A title that is written once, or in a merged cell, stands for the blank ones after it."""
-    spread = accumulate(titles + [""] * (width - len(titles)), lambda last, title: title or last)
-    return list(spread)
+    return accumulate(titles, lambda last, title: title or last)
 
 
-def _stray(cell: str) -> float:
-    """A column with no coordinate above it may hold notes, but a number there would be lost."""
-    if re.fullmatch(r"-?\d[\d.,]*", cell.strip()):
+def _value(cell: str, column: tuple[str, ...]) -> float:
+    """A column that is not for x or y may hold notes, but a number under no title would be lost."""
+    if column[-1].lower() in AXES:
+        return number(cell, " ".join(column[-2:]))
+    if not column[-1] and re.fullmatch(r"-?\d[\d.,]*", cell.strip()):
         raise InputError("a column with numbers has no x or y in the row for coords")
     return np.nan
 
@@ -119,8 +126,10 @@ def _checked(sheet: Sheet) -> Sheet:
     columns = [(*titles, axis.lower()) for *titles, axis in sheet.columns]
     places = [place for place, column in enumerate(columns) if column[-1] in AXES]
     kept = [columns[place] for place in places]
-    for *titles, axis in columns:
-        if axis and not (titles[-1] and all(kept.count((*titles, wanted)) == 1 for wanted in AXES)):
+    if not kept:
+        raise InputError(f"{sheet.file}: DeepLabCut's coords are x and y, and it has neither")
+    for *titles, _ in kept:
+        if not (titles[-1] and all(kept.count((*titles, wanted)) == 1 for wanted in AXES)):
             raise InputError(f"{sheet.file}: the body part {' '.join(titles)!r} needs one column for x and one for y")
     if not all(sheet.pictures):
         raise InputError(f"{sheet.file}: a row names no picture")
