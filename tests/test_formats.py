@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sleap_io
+import tifffile
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -236,3 +237,9 @@ def test_a_label_that_is_marked_hidden_keeps_its_place(tmp_path, form):
     (record,) = read_records(out)
     assert record.faces["ear"] == pytest.approx(np.array([[30, 40]]), abs=0.01)
     assert record.faces.scores.tolist() == [[1, 1 if form in ("deeplabcut", "pts") else OCCLUDED]]
+
+
+def test_a_deep_photo_is_exported_as_it_was_seen(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.full((40, 64, 3), 0.5), photometric="rgb")
+    write_records([Record(str(tmp_path / "a.tif"), zoo.Faces(BOXES, POINTS, NAMES))], NAMES, tmp_path / "out", "pts")
+    assert np.asarray(Image.open(tmp_path / "out/a.jpg")) == pytest.approx(np.full((40, 64, 3), 128), abs=1)

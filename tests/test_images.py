@@ -1,4 +1,6 @@
 import struct
+import subprocess
+import sys
 import zlib
 
 import imagecodecs
@@ -195,3 +197,12 @@ def test_files_that_other_tools_wrote(shared):
     assert all(image.mode == "RGB" and np.asarray(image).std() > 5 for image in images.values())
     for number in (3, 6, 7):
         assert difference(images[f"Portrait_{number}.jpg"], np.asarray(images["Portrait_1.jpg"])) < 8
+
+
+def test_a_plain_photo_loads_no_other_decoder():
+    script = (
+        "import sys; from zoo.media.images import load_image; from zoo.media.video import is_video; "
+        "is_video(sys.argv[1]), load_image(sys.argv[1]); print(*sys.modules)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", script, PERSON.path], capture_output=True, text=True, check=True)
+    assert not {"av", "h5py", "imagecodecs", "openpyxl", "pandas", "tifffile"} & set(loaded.stdout.split())

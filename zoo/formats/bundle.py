@@ -74,7 +74,9 @@ def _stems(sources: list[tuple[Path, int | None]]) -> Iterator[str]:
 
 def _is_plain(file: str) -> bool:
     """Whether every tool would see the same pixels as zoo does."""
+    if Path(file).suffix.lower() not in (".jpg", ".jpeg", ".png"):  # Pillow cannot open every TIFF that zoo reads
+        return False
     with Image.open(file) as image:
         upright = image.getexif().get(ExifTags.Base.Orientation, 1) == 1
-        usual = image.format in ("JPEG", "PNG") and Path(file).suffix.lower() in (".jpg", ".jpeg", ".png")
+        usual = image.format in ("JPEG", "PNG")
         return upright and usual and image.mode in ("RGB", "L") and ";16" not in str(image.tile)
