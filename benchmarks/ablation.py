@@ -16,7 +16,7 @@ from trainers.loop import train
 from zoo.evaluation.discovery import discovery_error
 from zoo.evaluation.labelled import read_labelled
 from zoo.evaluation.transfer import transfer_error
-from zoo.models.base import Model
+from zoo.pipeline.base import Pipeline
 
 NO_PHOTOS = {f"losses.{term}": 0 for term in ("distillation", "equivariance", "matching")}
 
@@ -53,7 +53,7 @@ STUDIES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
 }
 
 
-def measure(model: Model, data: Path, species: list[str]) -> dict[str, float]:
+def measure(model: Pipeline, data: Path, species: list[str]) -> dict[str, float]:
     sets = {name: read_labelled(data / name / "labelled") for name in species}
     if model.config.method != "dife":
         rows = sets[species[0]]

@@ -13,6 +13,8 @@ from trainers.selftrain.method import SelfTrainMethod
 from trainers.selftrain.recipe import SelfTrainRecipe
 from zoo.evaluation.discovery import discovery_error
 from zoo.evaluation.labelled import read_labelled
+from zoo.registry import assemble
+from zoo.runtime.engines import Placement
 
 ROWS = read_labelled(Path(sys.argv.pop(1)))
 
@@ -21,7 +23,9 @@ class Watched(SelfTrainMethod):
     def stepped(self) -> None:
         super().stepped()
         if self.step + 1 in (*self.recipe.round_ends, self.recipe.steps):
-            figures = discovery_error(self.eval().finish(), ROWS[::2], ROWS[1::2]).figures()
+            figures = discovery_error(
+                assemble(self.eval().finish(), Placement(precision="float32")), ROWS[::2], ROWS[1::2]
+            ).figures()
             print(
                 json.dumps({"step": self.step + 1} | {key: round(value, 2) for key, value in figures.items()}),
                 flush=True,

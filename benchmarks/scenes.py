@@ -16,14 +16,14 @@ from zoo.formats.imagefolder import Row, read_rows
 from zoo.geometry.boxes import overlaps, sides
 from zoo.media.images import load_image
 from zoo.media.listing import find_images
-from zoo.models.base import Model
+from zoo.pipeline.base import Pipeline
 
 COLUMNS, ROWS, CELL = 4, 3, 1000
 HEAD_SIZES = (100, 400)
 SCENES = 20
 
 
-def score_scene(model: Model, sets: list[list[Row]], background: Path) -> tuple[float, int]:
+def score_scene(model: Pipeline, sets: list[list[Row]], background: Path) -> tuple[float, int]:
     """The share of a new collage's heads that are found, and how many boxes touch none of its photos."""
     scene, heads, photos = load_image(background).resize((COLUMNS * CELL, ROWS * CELL)), [], []
     for rows, cell in zip(itertools.cycle(sets), np.ndindex(COLUMNS, ROWS)):

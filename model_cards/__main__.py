@@ -11,16 +11,16 @@ from zoo.evaluation.labelled import read_labelled
 from zoo.evaluation.photos import photo_error
 from zoo.evaluation.pose import pose_error, pose_steadiness
 from zoo.evaluation.transfer import transfer_error
-from zoo.models.base import Model
-from zoo.models.stored import CARD
+from zoo.pipeline.base import Pipeline
 from zoo.registry import SHIPPED, from_pretrained, list_models
+from zoo.store.folders import CARD
 
 RESULTS, STORED = HERE / "results.json", TypeAdapter(list[Measured])
 EVERY_SPECIES = ("human", "cat", "dog", "sheep")
 EVERY_PAIR = (("human", "dog"), ("human", "cat"), ("dog", "cat"), ("dog", "sheep"))
 
 
-def measure(name: str, model: Model, data: Path) -> Measured:
+def measure(name: str, model: Pipeline, data: Path) -> Measured:
     method, *species = name.split("-")
     runs: list[tuple[str, str, dict[str, float], tuple[str, ...]]] = []
 
@@ -50,12 +50,9 @@ def main(data: Path) -> None:
     for name in list_models():
         model = from_pretrained(SHIPPED / name, device="cpu")
         current.append(measured := known.get((name, model.fingerprint())) or measure(name, model, data))
-        # The card travels with the weights; here is only a link to it.
         (SHIPPED / name / CARD).write_text(
             with_results(model.card or "", model.config.method, measured), encoding="utf-8"
         )
-        if not (HERE / f"{name}.md").exists():
-            (HERE / f"{name}.md").symlink_to(f"../zoo/weights/{name}/{CARD}")
     RESULTS.write_text("[\n" + ",\n".join(item.model_dump_json() for item in current) + "\n]\n", encoding="utf-8")
 
 

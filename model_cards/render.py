@@ -1,13 +1,16 @@
 """From a model's own sections, and any measured results, to Markdown with the Hub's front matter."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
-from jinja2 import Template
+from jinja2 import Environment, FileSystemLoader
 from pydantic import BaseModel
 
 HERE = Path(__file__).parent
+TEMPLATES = Environment(loader=FileSystemLoader(HERE))
 TEMPLATE_SECTIONS = ("Use", "Limits", "Results", "Retraining")
 
 
@@ -17,9 +20,26 @@ class Measured(BaseModel):
     results: list[tuple[str, str, str, float]]  # task, data, measure, value
 
 
-def render(
-    method: str, sections: dict[str, str], license: str, tags: list[str], measured: Measured | None = None
-) -> str:
+def trained_card(method: str, recipe: Any, facts: Mapping[str, Any]) -> str:
+    """A new model's card. `methods/METHOD.md` words its `recipe`, and any `facts` that only the run knows."""
+    sections = TEMPLATES.get_template(f"methods/{method}.md").render(recipe=recipe, **facts)
+    return _render(method, sections, recipe.license, recipe.species)
+
+
+def with_results(card: str, method: str, measured: Measured) -> str:
+    """A trainer's `card`, or one made here before, with the `measured` results."""
+    parsed = ModelCard(card)
+    return _render(method, parsed.text, parsed.data["license"], parsed.data["tags"], measured)
+
+
+def _render(method: str, text: str, license: str, tags: list[str], measured: Measured | None = None) -> str:
+    """The method's own sections in `text`, between the front matter and the template's."""
+    parts = re.split(r"^## (.*)\n", text, flags=re.MULTILINE)
+    sections = {
+        heading: body
+        for heading, body in zip(parts[1::2], parts[2::2], strict=True)
+        if heading not in TEMPLATE_SECTIONS
+    }
     scores = [
         EvalResult(
             "keypoint-detection", data.replace(", ", "+"), data, f"{task}-{measure}", value, dataset_split="test"
@@ -28,17 +48,5 @@ def render(
     ]
     index = {"model_name": measured.name, "eval_results": scores} if measured else {}
     metadata = ModelCardData(library_name="zoo", pipeline_tag="keypoint-detection", license=license, tags=tags, **index)  # type: ignore[arg-type]
-    template = Template((HERE / "template.md").read_text(encoding="utf-8"))
+    template = TEMPLATES.get_template("template.md")
     return template.render(metadata=metadata.to_yaml(), method=method, sections=sections, **dict(measured or {}))
-
-
-def with_results(card: str, method: str, measured: Measured) -> str:
-    """A trainer's `card`, or one made here before, with the `measured` results."""
-    parsed = ModelCard(card)
-    parts = re.split(r"^## (.*)\n", parsed.text, flags=re.MULTILINE)
-    sections = {
-        heading: text
-        for heading, text in zip(parts[1::2], parts[2::2], strict=True)
-        if heading not in TEMPLATE_SECTIONS
-    }
-    return render(method, sections, parsed.data["license"], parsed.data["tags"], measured)

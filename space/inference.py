@@ -14,10 +14,9 @@ from PIL import Image
 import zoo
 from zoo.formats.records import Record
 from zoo.jobs.stream import annotate_files
-from zoo.models.dife import Dife
-from zoo.nn.hardware import choose_device
 from zoo.pipeline.base import Pipeline
-from zoo.registry import DEFAULT_MODEL, shipped
+from zoo.pipeline.embedding import EmbeddingPipeline
+from zoo.registry import DEFAULT_MODEL, SHIPPED
 
 Head = tuple[Image.Image, np.ndarray]  # a photo, and a box in it
 
@@ -26,7 +25,7 @@ Head = tuple[Image.Image, np.ndarray]  # a photo, and a box in it
 def load_model(name: str) -> Pipeline:
     if name not in zoo.list_models():  # visitors must not reach the server's folders or start downloads
         raise zoo.InputError("Choose one of the listed models.")
-    return shipped(name, choose_device())
+    return zoo.from_pretrained(SHIPPED / name)
 
 
 def load_all() -> None:
@@ -57,7 +56,7 @@ def transfer(name: str, source: Image.Image, points: np.ndarray, target: Image.I
 @spaces.GPU(duration=10)
 def face_maps(name: str, heads: list[Head], clicks: np.ndarray) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
     """For each head: its likeness to the last of `clicks` on the first head, if any; its parts; and its colours."""
-    model, (source, source_box) = cast(Dife, load_model(name)), heads[0]
+    model, (source, source_box) = cast(EmbeddingPipeline, load_model(name)), heads[0]
     embeddings = np.concatenate([model.embed(image, box[None]) for image, box in heads])
     heat = [model.similarity(source, clicks[-1:], image, source_box, box)[0, 0] for image, box in heads if len(clicks)]
     return heat, model.parts(embeddings), model.colours(embeddings)

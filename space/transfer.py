@@ -25,7 +25,7 @@ from zoo.geometry.boxes import reach, sides, squares
 from zoo.geometry.crops import crop
 from zoo.media.drawing import contact_sheet, draw_points, heat_colours, overlay, part_colours
 from zoo.media.images import load_image
-from zoo.models.dife import MAX_REACH
+from zoo.pipeline.embedding import MAX_REACH
 
 PROMPT = "Click a point on the first face, such as an eye. Drop your own photos to replace these."
 VIEWS = {"heat": "Likeness to the last click", "parts": "Face parts", "colours": "Embedding"}

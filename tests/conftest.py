@@ -36,7 +36,7 @@ def finder():
 def each_model(request):
     model = zoo.from_pretrained(request.param, device="cpu")
     try:
-        getattr(model, "backbone", None)
+        model.annotate(CAT.path, [CAT.box])
     except zoo.InputError as error:
         pytest.skip(f"needs its backbone from the Hub: {error}")
     return model

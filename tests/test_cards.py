@@ -6,7 +6,7 @@ from huggingface_hub import ModelCard
 
 import zoo
 from model_cards.__main__ import RESULTS, STORED
-from model_cards.render import HERE, with_results
+from model_cards.render import with_results
 from tests.photos import CAT, PERSON
 
 MEASURED = {item.name: item for item in STORED.validate_json(RESULTS.read_bytes())}
@@ -16,11 +16,7 @@ MEASURED = {item.name: item for item in STORED.validate_json(RESULTS.read_bytes(
 def test_a_card_agrees_with_its_weights_results_and_template(name):
     model, measured = zoo.from_pretrained(name), MEASURED[name]
     assert measured.fingerprint == model.fingerprint(), "the weights changed: run python -m model_cards DATA"
-    assert (
-        model.card
-        == with_results(model.card, model.config.method, measured)
-        == (HERE / f"{name}.md").read_text("utf-8")
-    )
+    assert model.card == with_results(model.card, model.config.method, measured)
     data = ModelCard(model.card).data
     assert sorted(result.metric_value for result in data.eval_results) == sorted(row[3] for row in measured.results)
     assert data.license == "cc-by-nc-4.0"

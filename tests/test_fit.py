@@ -14,6 +14,7 @@ from zoo.fitting.mirror import mirror_order
 from zoo.formats.reading import read_records
 from zoo.formats.records import Record
 from zoo.formats.table import TableWriter
+from zoo.runtime.networks import build
 
 # Points that no shipped model names, on the person.
 OWN = {"corner_a": (201, 139), "corner_b": (246, 141), "chin": (220, 178), "brow": (204, 88)}
@@ -69,7 +70,7 @@ def test_corrections_in_the_table_come_back(tmp_path, monkeypatch):
     ids=["geometry", "names", "given"],
 )
 def test_mirror_pairs(model, names, pairs, expected):
-    assert mirror_order(model, Examples.of(labelled(MINE, names), 96), pairs) == expected
+    assert mirror_order(build(model.blueprint), Examples.of(labelled(MINE, names), 96), pairs) == expected
 
 
 @pytest.mark.parametrize(

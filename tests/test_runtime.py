@@ -1,6 +1,5 @@
 """The fast path must give what the PyTorch definition gives."""
 
-import copy
 import json
 import os
 import re
@@ -14,32 +13,92 @@ import onnx
 import onnxruntime
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import zoo
 from tests.photos import CAT, PERSON, gaps
+from trainers.graphs import wanted
 from zoo.cli import main
 from zoo.geometry.boxes import overlaps, to_photo
 from zoo.geometry.crops import crop
 from zoo.nn.linear import solve
+from zoo.runtime.export import template
+from zoo.runtime.graphs import SHIPPED_GRAPHS
+from zoo.runtime.networks import build, store
+from zoo.runtime.onnx_engine import OnnxEngine
+from zoo.runtime.torch_engine import TorchEngine
+
+GRAPHS = wanted()
 
 
-@given(st.integers(1, 32), st.floats(0, 4), st.integers(0, 99))
-def test_the_solver_agrees_with_torchs(size, digits, seed):
+@given(st.integers(1, 32), st.floats(0, 6), st.integers(0, 99))
+@example(32, 6, 0)
+@example(3, 6, 0)
+def test_the_solver_is_as_exact_as_float32_allows(size, digits, seed):
     torch.manual_seed(seed)
     axes, targets = torch.linalg.qr(torch.randn(3, size, size)).Q, torch.randn(3, size, 2)
     system = axes * torch.logspace(0, digits, size) @ axes.mT
-    torch.testing.assert_close(solve(system, targets), torch.linalg.solve(system, targets), atol=5e-3, rtol=5e-3)
+    truth = torch.linalg.solve(system.double(), targets.double())
+    errors = (solve(system, targets) - truth).norm(dim=(1, 2)) / truth.norm(dim=(1, 2))
+    assert errors.max() < 1e-5 + 10**digits * torch.finfo().eps
 
 
-def exported(model, folder):
+def test_the_shipped_graphs_are_those_that_the_shipped_models_need():
+    assert sorted(path.name for path in SHIPPED_GRAPHS.iterdir()) == sorted(GRAPHS), "run python -m trainers.graphs"
+    assert not any(b".py" in path.read_bytes() for path in SHIPPED_GRAPHS.iterdir())
+
+
+def assert_the_engines_agree(blueprint, method):
+    """On two heads, or on random numbers. Each input's free axes are longer than those it was exported with."""
+    network, rng = build(blueprint), np.random.default_rng(0)
+    (inputs, _, free, _), arrays = network.signatures()[method], []
+    for name, sample in inputs.items():
+        shape = [2 * side if axis in free.get(name, ()) else side for axis, side in enumerate(sample.shape)][1:]
+        if sample.dtype == torch.uint8:
+            arrays.append([crop(photo.image, photo.box, (shape[1], shape[0])) for photo in (PERSON, CAT)])
+        else:
+            arrays.append(list(rng.uniform(-1.1, 1.1, (2, *shape)).astype("f4")))
+    engines = OnnxEngine(blueprint, quantised=False, cached=False), TorchEngine(network, torch.device("cpu"))
+    items, shared = arrays[0][: 1 if arrays[1:] else 2], [values[0] for values in arrays[1:]]
+    for found, expected in zip(*(engine.run(method, items, *shared) for engine in engines), strict=True):
+        np.testing.assert_allclose(
+            found, expected, atol=2e-3, rtol=1e-4, err_msg="run python -m trainers.graphs --again"
+        )
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_a_shipped_graph_gives_what_its_network_gives(name):
+    blueprint, method = GRAPHS[name]
+    if method == "locate_with_mirror_image":
+        blueprint = blueprint._replace(config=blueprint.config.model_copy(update={"mirror": (1, 0, 2, -1)}))
+    assert_the_engines_agree(blueprint, method)
+
+
+def test_the_shipped_graphs_take_other_points_and_settings(model, monkeypatch):
+    monkeypatch.delattr("zoo.runtime.export.export")
+    weights, kept = dict(model.stored.weights), np.r_[2, 4:28]  # the nose and the supports
+    weights |= {name: weights[name][kept] for name in ("points.looks", "points.mean_shape")}
+    weights["points.shape_modes"] = weights["points.shape_modes"].reshape(28, 2, -1)[kept].reshape(50, -1)
+    weights["points.corrections"] = weights["points.corrections"][:1, 2:3]
+    weights["points.resemblance"] = weights["points.resemblance"][:1]
+    changes = {"names": ("nose",), "species": 1, "mirror": (0,), "leeway": 0.02, "pull_reach": 0.5}
+    config = model.config.model_copy(update=changes)
+    assert_the_engines_agree(model.blueprint._replace(config=config, weights=weights), "locate_with_mirror_image")
+    discovered = zoo.from_pretrained("selftrain-cat").blueprint
+    assert_the_engines_agree(
+        discovered._replace(config=discovered.config.model_copy(update={"least_score": 0.5})), "locate"
+    )
+
+
+def exported(model, folder, *options):
     """The graph that `zoo export` writes, as a function of a crop."""
     model.save_pretrained(folder / "model")
-    assert main(["export", "--model", str(folder / "model"), "--out", str(folder / "model.onnx")]) == 0
+    assert main(["export", "--model", str(folder / "model"), "--out", str(folder / "model.onnx"), *options]) == 0
     session = onnxruntime.InferenceSession(folder / "model.onnx")
     assert json.loads(session.get_modelmeta().custom_metadata_map["names"]) == model.names
-    return lambda pixels: session.run(model.exported[1:], {"images": pixels[None]})
+    outputs = template(model.blueprint).signatures()[model.exported].outputs
+    return lambda pixels: session.run(outputs, {"images": pixels[None]})
 
 
 def test_a_float_export_gives_the_results_of_pytorch(each_model, tmp_path, capsys):
@@ -48,14 +107,14 @@ def test_a_float_export_gives_the_results_of_pytorch(each_model, tmp_path, capsy
         status = main(["export", "--model", str(tmp_path / "model"), "--out", str(tmp_path / "model.onnx")])
         assert (status, "backbone" in capsys.readouterr().err) == (1, True)
         return
-    model = copy.deepcopy(each_model).train().eval()
-    graph = exported(model, tmp_path)
+    model, network = each_model, build(each_model.blueprint)
+    graph = exported(model, tmp_path, "--precision", "float32")
     for photo in (PERSON, CAT):
         pixels = crop(photo.image, photo.box, model.config.crop_size)
         with torch.no_grad():
-            expected = getattr(model, model.exported[0])(torch.tensor(pixels[None]))
-        for found, wanted in zip(graph(pixels), expected, strict=True):
-            assert found == pytest.approx(wanted.numpy(), abs=2e-3)
+            expected = getattr(network, model.exported)(torch.tensor(pixels[None]))
+        for found, values in zip(graph(pixels), expected, strict=True):
+            assert found == pytest.approx(values.numpy(), abs=2e-3)
 
 
 def test_an_8_bit_export_gives_the_points_of_annotate(model, tmp_path):
@@ -78,8 +137,7 @@ def test_the_manuals_onnx_example_needs_no_torch(model, tmp_path):
 
 def moved_by_8_bits(name, result):
     """How far the points or angles lie from those in float32, on tilted views of a head that is 96 px wide."""
-    quick, exact = (zoo.from_pretrained(name, device="cpu") for _ in range(2))
-    assert (quick.ranges is None, exact.train().eval().ranges is None) == (False, True)
+    quick, exact = (zoo.from_pretrained(name, precision=precision) for precision in ("auto", "float32"))
     photo = PERSON if "human" in name else CAT
     views = [photo.moved(degrees, 96 / photo.side)[:2] for degrees in range(-40, 41, 10)]
     return gaps(*(np.array([result(one.annotate(image, [box])) for image, box in views]) for one in (quick, exact)))
@@ -103,43 +161,31 @@ def test_8_bits_turn_a_head_by_a_fraction_of_a_degree(name):
     assert 0 < moved_by_8_bits(name, lambda faces: faces.angles).mean() < 0.3
 
 
-def test_8_bits_bear_a_channel_that_has_only_a_bias():
-    model, pixels = zoo.from_pretrained(device="cpu").train().eval(), crop(CAT.image, CAT.box, 96)
-    norm = model.encoder.up[-1].mix[1]
+def test_8_bits_bear_a_channel_that_has_only_a_bias(model):
+    network, pixels = build(model.blueprint), torch.tensor(crop(CAT.image, CAT.box, 96)[None])
+    norm = network.encoder.up[-1].mix[1]
     norm.weight.data[0], norm.bias.data[0] = 0, 8
-    (exact,) = model.run("embedding", [pixels])
-    model.measure_ranges(torch.tensor(pixels[None]))
-    assert (exact * model.run("embedding", [pixels])[0]).sum(-1).min() > 0.99
+    quick = model.with_weights(store(network, pixels))
+    assert quick.engine.quantised
+    assert (network.embed(pixels)[0].detach().numpy() * quick.embed_boxes(CAT.image, CAT.box[None])).sum(
+        -1
+    ).min() > 0.99
+
+
+def test_ranges_are_measured_in_the_order_of_the_stored_ones(model):
+    views = [photo.moved(degrees, 1)[:2] for photo in (PERSON, CAT) for degrees in range(-30, 31, 12)]
+    crops = torch.tensor(np.stack([crop(image, box, 96) for image, box in views]))
+    measured, stored = store(build(model.blueprint), crops).weights["ranges"], model.stored.weights["ranges"]
+    assert np.array_equal(measured == 0, stored == 0)
+    assert measured == pytest.approx(stored, rel=0.4)
 
 
 def test_the_8_bit_finder_finds_what_the_float_one_finds(finder):
-    exact = copy.deepcopy(finder).train().eval()
-    assert all(network.ranges is not None for network in (finder, finder.scout))
+    exact = zoo.from_pretrained("finder", precision="float32")
+    assert all(finder.blueprint.ranges(method) is not None for method in ("judge", "scout.maps"))
     for photo in (PERSON, CAT):
-        assert overlaps(*(one.candidates(photo.image, [3, 7])[0] for one in (finder, exact)))[:, 0].max() > 0.9
+        assert overlaps(*(one.search.candidates(photo.image, [3, 7])[0] for one in (finder, exact)))[:, 0].max() > 0.9
         assert overlaps(finder.annotate(photo.path).boxes, exact.annotate(photo.path).boxes).max() > 0.95
-
-
-def test_the_graphs_of_transfer_take_any_number_of_points_and_agree_with_pytorch():
-    model, rng = zoo.from_pretrained(device="cpu").train().eval(), np.random.default_rng(0)
-    source, target = (crop(photo.image, photo.box, 96) for photo in (PERSON, CAT))
-    for count in (1, 7, 2):
-        points = rng.uniform(-1.1, 1.1, (count, 2)).astype(np.float32)
-        with torch.no_grad():
-            (looks,) = model.looks(torch.tensor(source[None]), torch.tensor(points[None]))
-            expected = model.match(*model.embedding(torch.tensor(target[None])), looks)
-        found = model.run("match", *model.run("embedding", [target]), model.run("looks", [source], points)[0][0])
-        for values, wanted in zip(found, expected, strict=True):
-            assert values == pytest.approx(wanted.numpy(), abs=2e-3)
-
-
-def test_new_weights_replace_the_graph_and_a_used_model_still_copies():
-    model, other = (zoo.from_pretrained(name, device="cpu") for name in ("dife-human-cat", "dife-dog-cat"))
-    before = model.embed(CAT.path)
-    assert np.array_equal(copy.deepcopy(model).embed(CAT.path), before)
-    model.adopt(other)
-    assert np.array_equal(model.embed(CAT.path), other.train().eval().embed(CAT.path))
-    assert not np.array_equal(model.embed(CAT.path), before)
 
 
 def test_a_reader_may_reuse_its_buffer(model):

@@ -31,7 +31,7 @@ def test_a_version_1_run_resumes_to_its_model(labelled, tmp_path):
     run = shutil.copytree(STORED / "run-1", tmp_path / "run", ignore=shutil.ignore_patterns("model"))
     recipe = FinderRecipe.model_validate(json.loads((run / "run.json").read_text())["recipe"])
     resumed, stored = map(zoo.from_pretrained, (train(FinderMethod, recipe, labelled, run), STORED / "run-1" / "model"))
-    assert all(tensor.equal(resumed.state_dict()[name]) for name, tensor in stored.state_dict().items())
+    assert all(np.array_equal(array, resumed.stored.weights[name]) for name, array in stored.stored.weights.items())
 
 
 @pytest.mark.parametrize("name", ["selftrain-1", "headpose-1"])
@@ -52,10 +52,7 @@ def test_a_version_1_job_note_and_its_table_open():
 
 
 def test_a_version_2_finder_gives_its_maps_in_8_bits():
-    scout, expected = (
-        zoo.from_pretrained(STORED / "finder-2", device="cpu").scout,
-        STORED / "finder-2" / "expected.json",
-    )
-    sides = scout.run("maps", [crop(CAT.image, CAT.box, 32)])[2]
-    assert scout.ranges is not None
+    engine, expected = zoo.from_pretrained(STORED / "finder-2").engine, STORED / "finder-2" / "expected.json"
+    sides = engine.run("scout.maps", [crop(CAT.image, CAT.box, 32)])[2]
+    assert engine.quantised
     assert sides == pytest.approx(np.array(json.loads(expected.read_text())), rel=0.01)

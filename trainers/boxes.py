@@ -1,6 +1,6 @@
 """A head box for every training image, whether or not its set came with one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path, PurePath
 from typing import NamedTuple
@@ -13,10 +13,12 @@ from trainers.data import Photo, photos
 from trainers.recipe import Recipe, Source
 from trainers.teachers.cache import Teacher
 from trainers.teachers.heads import HeadTemplate
-from zoo.detection.search import find_heads
+from zoo.detection.search import HeadFinder
 from zoo.errors import InputError
 from zoo.fitting.augment import context_crop
 from zoo.formats.imagefolder import Labels
+from zoo.registry import default_finder
+from zoo.runtime.engines import Placement
 
 TEMPLATE_FACES = 60  # from each source with boxes
 LEAST_CROPS = 20  # for clusters or a 3D shape to mean anything
@@ -27,6 +29,12 @@ class Crops(NamedTuple):
     odds: np.ndarray  # (N,), each face's chance to be drawn
     names: list[str]  # of their files
     boxes: list[np.ndarray]  # in those
+
+
+def sampling_odds(sources: Iterable[Source], counts: Iterable[int]) -> np.ndarray:
+    """Each face's chance (N,) to be drawn, from how many each source has: they share its weight."""
+    odds = np.concatenate([np.full(n, source.weight / n) for source, n in zip(sources, counts, strict=True)])
+    return odds / odds.sum()
 
 
 class BoxedPhotos:
@@ -48,25 +56,29 @@ class BoxedPhotos:
 
     def crops(self, crop_size: int) -> Crops:
         """Every source's heads."""
-        crops, odds, names, boxes = list[np.ndarray](), list[float](), list[str](), list[np.ndarray]()
+        crops, counts, names, boxes = list[np.ndarray](), list[int](), list[str](), list[np.ndarray]()
         for source in self.recipe.sources:
             for photo in self(source):
                 crops.append(context_crop(photo.image, photo.box, crop_size))
                 names.append(PurePath(photo.name).name)
                 boxes.append(photo.box)
-            odds += [source.weight / (len(crops) - len(odds))] * (len(crops) - len(odds))
+            counts.append(len(crops) - sum(counts))
         if len(crops) < LEAST_CROPS:
             raise InputError(
                 f"{len(crops)} images are too few for this method; give at least {LEAST_CROPS}, or better 500"
             )
-        return Crops(torch.from_numpy(np.stack(crops)), np.array(odds) / sum(odds), names, boxes)
+        return Crops(torch.from_numpy(np.stack(crops)), sampling_odds(self.recipe.sources, counts), names, boxes)
 
     def _make(self, photo: Photo, source: Source) -> np.ndarray:
         if source.unboxed == "whole":
             return np.array([[0, 0, *photo.image.size]]) - 0.5
         if source.unboxed == "teacher":
             return self._template.find(photo.image)
-        return find_heads(photo.image, self.teacher.device)[0]
+        return self._finder.find(photo.image)[0]
+
+    @cached_property
+    def _finder(self) -> HeadFinder:
+        return default_finder(Placement())
 
     @cached_property
     def _template(self) -> HeadTemplate:

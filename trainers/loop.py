@@ -1,8 +1,10 @@
 """The one training loop. A method gives it batches and named losses."""
 
+import pkgutil
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -12,16 +14,17 @@ from PIL import Image
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from model_cards.render import render
+from model_cards.render import trained_card
 from trainers.checkpoints import Run
 from trainers.optimizer import Muon
 from trainers.recipe import Recipe
 from zoo.errors import InputError
-from zoo.models.base import Model
-from zoo.models.embedding import EmbeddingConfig, EmbeddingModel
-from zoo.models.stored import ModelConfig
+from zoo.models.embedding import Embedding
 from zoo.nn.hardware import fast_dtype
-from zoo.registry import build, from_pretrained
+from zoo.registry import METHODS, blueprint, read
+from zoo.runtime.networks import build, store
+from zoo.store.configs import EmbeddingConfig, ModelConfig
+from zoo.store.folders import StoredModel
 
 R = TypeVar("R", bound=Recipe)
 
@@ -54,35 +57,35 @@ class Method(nn.Module):
         raise NotImplementedError
 
     def finish(self) -> Any:
-        """The model to save: it has `card` and `save_pretrained`."""
-        return self.model
+        """What to save: `store` of the finished network, or another dataclass with `card` and `save_pretrained`."""
+        return store(self.model)
 
-    def describe(self) -> dict[str, str]:
-        """The card's sections on this method and its supervision, by heading."""
-        raise NotImplementedError
+    def facts(self) -> dict[str, Any]:
+        """What the method's card in `model_cards/methods` needs, beside the recipe."""
+        return {}
 
 
-def starting_model(recipe: Recipe, config: ModelConfig) -> Model:
-    """The model that `recipe` fine-tunes, or a new one from `config`."""
+def starting_model(recipe: Recipe, config: ModelConfig) -> Any:
+    """The network that `recipe` fine-tunes, or a new one from `config`."""
     if recipe.start_from is None:
-        return build(config)
-    model = from_pretrained(recipe.start_from, device="cpu")
-    if model.config.method != config.method:
-        raise InputError(f"start_from: {recipe.start_from} is a {model.config.method} model, not {config.method}")
-    return model
+        return _untrained(config)
+    parent = read(recipe.start_from)
+    if parent.config.method != config.method:
+        raise InputError(f"start_from: {recipe.start_from} is a {parent.config.method} model, not {config.method}")
+    return build(blueprint(parent))
 
 
 def starting_network(recipe: Recipe, config: EmbeddingConfig) -> Any:
-    """A new model from `config`, with the sizes and weights of the network of `recipe.start_from`, if any."""
+    """A new network from `config`, with the sizes and weights of the embedding of `recipe.start_from`, if any."""
     if recipe.start_from is None:
-        return build(config)
-    source = from_pretrained(recipe.start_from, device="cpu")
-    if not isinstance(source, EmbeddingModel):
-        raise InputError(f"start_from: {recipe.start_from} is a {source.config.method} model, which has no embedding")
-    sizes = {key: getattr(source.config, key) for key in ("encoder", "channels", "crop_size")}
-    model = cast(EmbeddingModel, build(config.model_copy(update=sizes)))
-    model.adopt(source)
-    return model
+        return _untrained(config)
+    parent = build(blueprint(stored := read(recipe.start_from)))
+    if not isinstance(parent, Embedding):
+        raise InputError(f"start_from: {recipe.start_from} is a {stored.config.method} model, which has no embedding")
+    sizes = {key: getattr(parent.config, key) for key in ("encoder", "channels", "crop_size")}
+    network = _untrained(config.model_copy(update=sizes))
+    network.adopt(parent)
+    return network
 
 
 def train(
@@ -146,12 +149,15 @@ def train(
             _log_picture(accelerator, method, done)
     if accelerator.is_main_process:
         model = method.eval().finish()
-        kind = model.config.method if isinstance(model, Model) else "stylegan"
-        model.card = render(kind, method.describe() | recipe.describe_training(), recipe.license, recipe.species)
-        model.save_pretrained(run.model)
+        kind = model.config.method if isinstance(model, StoredModel) else "stylegan"
+        replace(model, card=trained_card(kind, recipe, method.facts())).save_pretrained(run.model)
         accelerator.get_tracker("tensorboard").finish()
     accelerator.wait_for_everyone()  # a run that follows may start from this model
     return run.model
+
+
+def _untrained(config: ModelConfig) -> Any:
+    return pkgutil.resolve_name(METHODS[config.method].network)(config)
 
 
 def _schedule(progress: float) -> float:

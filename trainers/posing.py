@@ -29,15 +29,6 @@ class PoseRecipe(Recipe):
     rendered: float = Field(0.25, ge=0, lt=1)  # the share of views that are rotated and rendered
     widest_turn: tuple[float, float] = (50, 20)  # of a rendered view, in degrees of yaw and pitch
 
-    def describe_poses(self) -> str:
-        origin = (
-            f"{len(self.origin)} training photos that its recipe names as level"
-            if self.origin
-            else "the most typical frontal training photo"
-        )
-        depth = f"`{self.depth}`" if self.depth else "a 3D shape learned from the landmarks"
-        return f"Depth comes from {depth}. The zero pose is that of {origin}."
-
 
 class Posed(NamedTuple):
     shape: Tensor  # (K, 3), at the origin's pose

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
 
 from zoo.errors import InputError, explain
-from zoo.nn.encoder import Settings
+from zoo.store.configs import Settings
 
 RECIPES = Path(__file__).parent / "recipes"
 
@@ -58,13 +58,6 @@ class Recipe(Settings):
         except ValueError as error:
             raise InputError(f"{path}: not valid TOML ({error})") from None
 
-    def describe_boxes(self) -> str:
-        """Where the boxes came from, for the model card."""
-        made = ", ".join(dict.fromkeys(source.species for source in self.sources if source.unboxed == "teacher"))
-        return "Head boxes." + (
-            f" Those for {made} are model-labelled, with the features of `{self.teacher}`." if made else ""
-        )
-
     @property
     def species(self) -> list[str]:
         return list(dict.fromkeys(source.species for source in self.sources))
@@ -73,12 +66,6 @@ class Recipe(Settings):
     def parent(self) -> str:
         """What `start_from` is called on the card. A folder's whole path would tell of the user's machine."""
         return "/".join(Path(self.start_from or "").parts[-2:]).lstrip("/")
-
-    def describe_training(self) -> dict[str, str]:
-        """The card's sections that every method has."""
-        start = f"the weights of `{self.parent}`" if self.start_from else "random weights"
-        training = f"{self.steps:,} steps of {self.batch_size} from {start}, on: {', '.join(self.species)}."
-        return {"Training": training, "Data": self.credits}
 
     def on(self, sets: list[tuple[str, str]], keep: Collection[str] = ()) -> Self:
         """This recipe on other data, given as (species, path). What described the old data goes, but for `keep`."""

@@ -1,34 +1,46 @@
-"""From a name, a folder or a Hub id to a loaded model."""
+"""From a name, a folder or a Hub id to a pipeline."""
 
 import difflib
-import json
 import os
+import pkgutil
 import re
-from functools import cache
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, cast, get_args
 
-import torch
-from pydantic import ValidationError
-
-from zoo.errors import InputError, explain
-from zoo.models.base import Model
-from zoo.models.dife import Dife, DifeConfig
-from zoo.models.finder import Finder, FinderConfig
-from zoo.models.headpose import HeadPose, HeadPoseConfig
-from zoo.models.selftrain import SelfTrain, SelfTrainConfig
-from zoo.models.sgll import Sgll, SgllConfig
-from zoo.models.stored import CARD, CONFIG, FORMAT_VERSION, WEIGHTS, ModelConfig
-from zoo.nn.hardware import choose_device
+from zoo.detection.confirmation import ConfirmedSearch
+from zoo.detection.search import HeadFinder, Search
+from zoo.errors import InputError
+from zoo.pipeline.base import Name, Pipeline, Setup
+from zoo.runtime.blueprint import Blueprint
+from zoo.runtime.engines import Placement, Precision
+from zoo.runtime.workers import serially
+from zoo.store import configs
+from zoo.store.folders import CARD, CONFIG, WEIGHTS, StoredModel
 from zoo.store.hub import download, namespace
+
+if TYPE_CHECKING:
+    import torch
+
+
+class Method(NamedTuple):
+    """The two classes that are given as "module:Name" are imported only when they are needed."""
+
+    config: type[configs.ModelConfig]
+    pipeline: str
+    network: str
+
 
 SHIPPED = Path(__file__).parent / "weights"
 DEFAULT_MODEL = "dife-all"
-METHODS: dict[str, tuple[type[Model], type[ModelConfig]]] = {
-    "dife": (Dife, DifeConfig),
-    "finder": (Finder, FinderConfig),
-    "headpose": (HeadPose, HeadPoseConfig),
-    "selftrain": (SelfTrain, SelfTrainConfig),
-    "sgll": (Sgll, SgllConfig),
+METHODS = {
+    "dife": Method(configs.DifeConfig, "zoo.pipeline.dife:DifePipeline", "zoo.models.dife:Dife"),
+    "finder": Method(configs.FinderConfig, "zoo.pipeline.finder:FinderPipeline", "zoo.models.finder:Finder"),
+    "headpose": Method(configs.HeadPoseConfig, "zoo.pipeline.crops:PosePipeline", "zoo.models.headpose:HeadPose"),
+    "selftrain": Method(
+        configs.SelfTrainConfig, "zoo.pipeline.crops:SelfTrainPipeline", "zoo.models.selftrain:SelfTrain"
+    ),
+    "sgll": Method(configs.SgllConfig, "zoo.pipeline.crops:SgllPipeline", "zoo.models.sgll:Sgll"),
 }
 
 
@@ -38,35 +50,68 @@ def list_models() -> list[str]:
 
 
 def from_pretrained(
-    name: str | os.PathLike[str] = DEFAULT_MODEL,
+    name: Name = DEFAULT_MODEL,
     *,
-    device: str | torch.device | None = None,
+    finder: HeadFinder | Name | None = None,
+    precision: Precision = "auto",
+    device: "str | torch.device | None" = None,
     revision: str | None = None,
-) -> Model:
-    """Load a shipped model, a model folder, or "user/repo" from the Hub, onto CUDA or MPS where present."""
+) -> Pipeline:
+    """Load a model.
+
+    Args:
+        name: A shipped model, a model folder, or "user/repo" on the Hub.
+        finder: What finds the heads in place of the model's default: a model, its name, or anything whose
+            `find(image)` gives boxes (N, 4) and their scores (N,).
+        precision: "auto" is 8 bits on a CPU, where the model has them. Else "float32".
+        device: Such as "cpu" or "cuda:1". By default a small model runs on the CPU, and one with a backbone on CUDA
+            or MPS where present.
+        revision: A branch, tag or commit of a model on the Hub.
+    """
+    if precision not in get_args(Precision):
+        raise InputError(f'precision must be "auto" or "float32", got {precision!r}')
+    return assemble(read(name, revision), Placement(None if device is None else str(device), precision), finder)
+
+
+def read(name: Name, revision: str | None = None) -> StoredModel:
+    """A model at rest. Unless it came with the package, its weights are checked against its network."""
     folder = _folder(name, revision)
-    model = build(_read_config(folder / CONFIG, str(name)))
-    model.load_weights(folder / WEIGHTS)
-    if (folder / CARD).exists():
-        model.card = (folder / CARD).read_text(encoding="utf-8")
-    for part, network in model.named_modules(prefix=folder.name) if folder.parent == SHIPPED else ():
-        if isinstance(network, Model):
-            network.shipped_as = part
-    return model.to(choose_device(device), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+    stored = StoredModel.read(folder, {key: method.config for key, method in METHODS.items()}, str(name))
+    if folder.parent != SHIPPED:
+        from zoo.runtime.networks import build
+
+        try:
+            serially(lambda: build(blueprint(stored)))
+        except InputError as error:
+            raise InputError(f"{folder / WEIGHTS}: {error}") from None
+    return stored
 
 
-def build(config: ModelConfig) -> Model:
-    """A model with random weights."""
-    return METHODS[config.method][0](config)
+def blueprint(stored: StoredModel) -> Blueprint:
+    return Blueprint(METHODS[stored.config.method].network, stored.config, stored.weights)
 
 
-@cache
-def shipped(name: str, device: torch.device) -> Model:
-    """One shared copy of a shipped model, for the package's own use."""
-    return from_pretrained(SHIPPED / name, device=device)
+def assemble(stored: StoredModel, placement: Placement, finder: HeadFinder | Name | None = None) -> Pipeline:
+    method, chosen = METHODS[stored.config.method], finder is not None
+    kind: type[Pipeline] = pkgutil.resolve_name(method.pipeline)
+    load = partial(from_pretrained, device=placement.device, precision=placement.precision)
+    if isinstance(finder, str | os.PathLike):
+        finder = load(finder)
+    elif finder is None:
+        finder = None if kind.finds_heads else default_finder(placement)
+    elif not isinstance(finder, HeadFinder):
+        raise InputError(f"a finder is a model, its name, or anything with find(image); got {finder!r:.60}")
+    return kind(stored, Setup(method.network, placement, finder, chosen, load))
 
 
-def _folder(name: str | os.PathLike[str], revision: str | None) -> Path:
+def default_finder(placement: Placement) -> HeadFinder:
+    """The small finder, with the default embedding to judge what it is unsure of."""
+    finder, judge = read(SHIPPED / "finder"), read(SHIPPED / DEFAULT_MODEL)
+    search = Search(cast(configs.FinderConfig, finder.config), placement.engine(blueprint(finder)))
+    return ConfirmedSearch(search, placement.engine(blueprint(judge)), judge.config.crop_size)
+
+
+def _folder(name: Name, revision: str | None) -> Path:
     path, is_shipped = Path(name).expanduser(), isinstance(name, str) and name in list_models()
     if is_shipped and (path / CONFIG).exists():
         raise InputError(f'"{name}" is both a shipped model and a folder here; write "./{name}" or "{SHIPPED / name}"')
@@ -81,17 +126,3 @@ def _folder(name: str | os.PathLike[str], revision: str | None) -> Path:
     near = difflib.get_close_matches(str(name).lower(), list_models())
     hint = f"Did you mean {' or '.join(near)}?" if near else f"The shipped models are {', '.join(list_models())}."
     raise InputError(f"{name}: not a shipped model, a folder or a Hub id. {hint}")
-
-
-def _read_config(path: Path, name: str) -> ModelConfig:
-    try:
-        values = json.loads(path.read_bytes())
-        version, method = int(values["format_version"]), str(values["method"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{name}: not a zoo model: it needs a {CONFIG} with format_version and method") from error
-    if version > FORMAT_VERSION or method not in METHODS:
-        raise InputError(f"{name}: a {method} model in format version {version} needs a newer zoo; upgrade it")
-    try:
-        return METHODS[method][1].model_validate(values)
-    except ValidationError as error:
-        raise InputError(f"{path}: {explain(error)}") from None

@@ -20,8 +20,8 @@ from zoo.evaluation.transfer import transfer_error
 from zoo.geometry.boxes import to_crop, to_photo
 from zoo.geometry.crops import crop
 from zoo.media.images import load_image
-from zoo.models.base import Model
 from zoo.nn.matching import SHARPNESS, peaks, sample, similarity
+from zoo.pipeline.base import Pipeline
 
 
 class Peer:
@@ -45,5 +45,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs=2, type=Path)
     first, second = map(read_labelled, parser.parse_args().folders)
-    figures = transfer_error(cast(Model, Peer(remember=True)), first, second)
+    figures = transfer_error(cast(Pipeline, Peer(remember=True)), first, second)
     print(*(f"{name} {value:.2f}" for name, value in figures.items()), sep="; ")

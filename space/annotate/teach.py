@@ -11,7 +11,6 @@ from typing import Any
 
 import gradio as gr
 import numpy as np
-import torch
 from PIL import Image
 
 from space import inference
@@ -24,7 +23,7 @@ from zoo.jobs.stream import annotate_files
 from zoo.media.drawing import draw_points
 from zoo.media.images import load_image
 from zoo.media.video import is_video
-from zoo.registry import DEFAULT_MODEL, shipped
+from zoo.registry import DEFAULT_MODEL, SHIPPED, from_pretrained
 
 PROMPT = "Add photos, name your points, and press Start. Then click the points on a few faces; five to ten is good."
 MAX_NAMES, MAX_FACES = 100, 30
@@ -152,7 +151,7 @@ def fit_and_apply(lesson: Lesson, form: str, _: gr.Progress = gr.Progress(track_
             (file, Faces([box], points[None], lesson.names))
             for (file, box), points in zip(lesson.heads, lesson.points(), strict=True)
         ]
-        model = shipped(DEFAULT_MODEL, torch.device("cpu")).fit(labelled)
+        model = from_pretrained(SHIPPED / DEFAULT_MODEL, device="cpu").fit(labelled)
         model.save_pretrained(Path(scratch) / "my-model")
         records = list(annotate_files(lesson.files, model))
         return tally(records), download(records, form), offer_path(Path(scratch) / "my-model"), gallery(records)

@@ -25,8 +25,8 @@ SMALL = {"down": [[16, 0], [32, 0], [48, 1], [64, 1]], "up": [48, 32]}
 def test_the_embedding_learns_to_cross_species(labelled, teacher, tmp_path):
     settings = {"steps": 200, "batch_size": 12, "learning_rate": 0.01, "model": {"encoder": SMALL}}
     recipe = DifeRecipe(sources=SOURCES, naming=SOURCES[:1], teacher=teacher, **settings)
-    model = zoo.from_pretrained(train(DifeMethod, recipe, labelled, tmp_path))
-    assert model.ranges is not None
+    model = zoo.from_pretrained(train(DifeMethod, recipe, labelled, tmp_path), precision="float32")
+    assert "ranges" in model.stored.weights
     source, source_box, start = PERSON.moved(-20, 1)
     target, target_box, truth = CAT.moved(20, 1)
     unmoved = (start - source_box[:2]) / PERSON.side * CAT.side + target_box[:2]
@@ -39,7 +39,7 @@ def test_the_finder_learns_to_find_heads(labelled, tmp_path):
     settings = {"steps": 300, "batch_size": 6, "scene_size": 144, "clutter": 50, "learning_rate": 0.006}
     recipe = FinderRecipe.read("finder", "finder", settings | {"sources": SOURCES, "backgrounds": []})
     finder = zoo.from_pretrained(train(FinderMethod, recipe, labelled, tmp_path))
-    assert finder.scout.ranges is not None
+    assert "scout.ranges" in finder.stored.weights
     for photo in (PERSON, CAT):
         faces = finder.annotate(photo.path)
         assert overlaps(faces.boxes, photo.box[None])[faces.box_scores.argmax()] > 0.5

@@ -14,6 +14,7 @@ from zoo.fitting.augment import CONTEXT
 from zoo.geometry.rotations import degrees_apart, to_matrices
 from zoo.nn.matching import grid, sample
 from zoo.nn.rigid import Pose
+from zoo.runtime.networks import build
 
 MIRROR = [*range(15, 30), *range(15)]
 
@@ -99,7 +100,8 @@ def test_the_network_learns_the_turns_that_it_is_shown(labelled, tmp_path):
     trained = zoo.from_pretrained(train(HeadPoseMethod, recipe, labelled, tmp_path))
     with torch.no_grad():
         before, after = (
-            np.median(degrees_apart(model.orient(views)[0].numpy(), truth.numpy())) for model in (method.model, trained)
+            np.median(degrees_apart(model.orient(views)[0].numpy(), truth.numpy()))
+            for model in (method.model, build(trained.blueprint))
         )
     assert after < min(8, 0.7 * before)
     assert "No labelled point or angle" in trained.card

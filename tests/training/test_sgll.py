@@ -23,8 +23,9 @@ from trainers.sgll.method import SgllMethod
 from trainers.sgll.recipe import SgllRecipe
 from zoo.backbones.attention import load_backbone
 from zoo.backbones.stable_diffusion import MAP_SIZE
-from zoo.models.sgll import Sgll, SgllConfig
+from zoo.models.sgll import Sgll
 from zoo.nn.matching import grid, locate
+from zoo.store.configs import SgllConfig
 
 CPU = torch.device("cpu")
 TWICE = [{"species": "human", "path": "person"}] * 2

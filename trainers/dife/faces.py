@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trainers.boxes import BoxedPhotos
+from trainers.boxes import BoxedPhotos, sampling_odds
 from trainers.data import Photo
 from trainers.teachers.cache import Teacher
 from trainers.teachers.maps import SurfaceMaps
@@ -38,18 +38,17 @@ def load_faces(boxed: BoxedPhotos, teacher: FaceTeacher, crop_size: int) -> Trai
     samples = (torch.stack([cells(photo) for photo in islice(boxed(source), PCA_FACES)]) for source in sources)
     axes = principal_axes(samples, FEATURES)
     names = boxed.recipe.species
-    crops, reduced, kinds, odds = [], [], list[int](), []
+    crops, reduced, kinds, counts = [], [], list[int](), []
     for source in sources:
         for photo in boxed(source):
             crops.append(context_crop(photo.image, photo.box, crop_size))
             reduced.append((cells(photo) @ axes).half())
-        count = len(crops) - len(kinds)
-        kinds += [names.index(source.species)] * count
-        odds += [source.weight / count] * count
+        counts.append(len(crops) - len(kinds))
+        kinds += [names.index(source.species)] * counts[-1]
     species, features = torch.tensor(kinds), torch.stack(reduced)
     centre_by_species(features, species)
     return TrainingFaces(
-        torch.from_numpy(np.stack(crops)), features.permute(0, 3, 1, 2), species, np.array(odds) / sum(odds)
+        torch.from_numpy(np.stack(crops)), features.permute(0, 3, 1, 2), species, sampling_odds(sources, counts)
     )
 
 

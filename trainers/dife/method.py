@@ -2,7 +2,7 @@
 
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -25,25 +25,10 @@ from zoo.media.drawing import contact_sheet, point_sheet
 from zoo.models.dife import Dife
 from zoo.nn.hardware import fast_dtype
 from zoo.nn.matching import SHARPNESS, locate, sample, similarity
+from zoo.store.folders import StoredModel
 
 SUMMARY_FACES = 600  # unlabelled faces that the shape, the parts and the colours are learned from
 PARTNERS = (1, 2)  # each face is matched with the faces this far after it in the batch
-
-DEPARTURES = """
-After *Dense Interspecies Face Embedding* (Yang, Jeon, Nam and Kim, NeurIPS 2022), but:
-
-- The encoder is a small U-net with a coarser output, in place of the hourglass.
-"""
-DINOV2 = "- DINOv2 stands in for DensePose-CSE.\n"
-PHOTO_TERMS = """\
-- Three terms on real photos are added: the teacher, distilled through a linear head with a cosine loss; and a
-  cross-entropy of the matches between two warps of one photo, and between two photos at the teacher's matches.
-"""
-NO_GENERATORS = "- The paper's four terms on StyleGAN2's faces (K1, K2, M1 and M2) are off.\n"
-GENERATOR_TERMS = """\
-- The terms on StyleGAN2's faces use a fixed set of latents, and these weights: K1 {surface}, K2 {generator},
-  M1 {intra} and M2 {inter}. The objective of latent space exploration and the matching loss's softmax are inferred.
-"""
 
 
 class Photos(NamedTuple):
@@ -64,7 +49,7 @@ class DifeMethod(Method):
     def __init__(self, recipe: DifeRecipe, data: Path | None, device: torch.device) -> None:
         super().__init__()
         self.recipe, self.device = recipe, device
-        self.model = starting_model(recipe, recipe.model)  # type: ignore[assignment]
+        self.model = starting_model(recipe, recipe.model)
         crop_size = self.model.config.crop_size
         # Read now, so that a mistake in the labels shows before the training rather than after it.
         self.examples = labelled_examples(recipe.naming, data, crop_size) if recipe.naming else None
@@ -156,7 +141,7 @@ class DifeMethod(Method):
             contact_sheet([sheet, ImageOps.pad(self.synthesis.picture(), sheet.size)], 1) if self.synthesis else sheet
         )
 
-    def finish(self) -> Dife:
+    def finish(self) -> StoredModel:
         torch.manual_seed(self.recipe.seed)
         chosen, taught = self._draw(
             min(SUMMARY_FACES, 2 * len(self.faces.odds)), np.random.default_rng(self.recipe.seed)
@@ -170,24 +155,8 @@ class DifeMethod(Method):
             taught.parts.headness.cpu(),
         )
 
-    def describe(self) -> dict[str, str]:
-        species = ", ".join(dict.fromkeys(source.species for source in self.recipe.naming))
-        naming = (
-            f"{len(self.examples.crops)} labelled faces, at most {MAX_EXAMPLES} per species ({species})"
-            if self.examples
-            else "model-labelled faces, from `dife-all`"
-        )
-        recipe = self.recipe
-        teacher = "precomputed surface maps" if recipe.surface_maps else f"`{recipe.teacher}`"
-        return {
-            "What it does": DifeMethod.__doc__ or "",
-            "Supervision": f"{recipe.describe_boxes()} The teacher is {teacher}. "
-            f"No labelled point trained the embedding. Its points were named afterwards from {naming}.",
-            "Departures from the paper": DEPARTURES
-            + DINOV2 * (recipe.surface_maps is None)
-            + PHOTO_TERMS * recipe.uses_photos
-            + (GENERATOR_TERMS.format(**dict(recipe.synthesis)) if recipe.synthesis else NO_GENERATORS),
-        }
+    def facts(self) -> dict[str, Any]:
+        return {"labelled": len(self.examples.crops) if self.examples else 0, "per_species": MAX_EXAMPLES}
 
     def _draw(self, count: int, rng: np.random.Generator) -> tuple[Tensor, Taught]:
         chosen = torch.from_numpy(rng.choice(len(self.faces.odds), count, p=self.faces.odds))

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
-from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
+from trainers.clustering import k_means
 from trainers.data import photos
 from trainers.recipe import Source
 from zoo.errors import InputError
@@ -25,7 +25,9 @@ from zoo.fitting.mirror import mirror_order
 from zoo.models.dife import Dife
 from zoo.nn.matching import grid, locate, sample
 from zoo.nn.shapes import MODES, ShapePrior
-from zoo.registry import DEFAULT_MODEL, shipped
+from zoo.registry import DEFAULT_MODEL, SHIPPED, blueprint, read
+from zoo.runtime.networks import build, store
+from zoo.store.folders import StoredModel
 
 MAX_EXAMPLES = 20  # labelled faces per species
 VIEWS = 8  # of each example
@@ -47,14 +49,14 @@ def labelled_examples(sources: Iterable[Source], root: Path | None, crop_size: i
 
 def borrowed_examples(crops: Tensor) -> Examples:
     """For data without labels: the default model's points on those of `crops` that it is surest of."""
-    model = shipped(DEFAULT_MODEL, torch.device("cpu"))
+    model: Dife = build(blueprint(read(SHIPPED / DEFAULT_MODEL)))
     with torch.no_grad():
         points, scores = model.locate(plain_views(crops, model.config.crop_size))
     surest = scores.mean(1).argsort(descending=True)[: 3 * MAX_EXAMPLES]
-    return Examples(model.names, crops[surest], points[surest])
+    return Examples(list(model.config.names), crops[surest], points[surest])
 
 
-def name_points(trained: Dife, examples: Examples, crops: Tensor, species: Tensor, headness: Tensor) -> Dife:
+def name_points(trained: Dife, examples: Examples, crops: Tensor, species: Tensor, headness: Tensor) -> StoredModel:
     """A finished model from `trained`. The N `crops` are unlabelled, with `species` (N,) and `headness` (N, H, W)."""
     model = renamed(trained, names=tuple(examples.names), species=len(species.unique()))
     head, (embedding, features) = model.points, run(model, plain_views(crops, model.config.crop_size))
@@ -65,25 +67,17 @@ def name_points(trained: Dife, examples: Examples, crops: Tensor, species: Tenso
 
     # Sharpened, so that one species' labels do not leak into the corrections of another.
     head.resemblance = 3 * torch.stack([_plane(features.mean((2, 3)), species == kind) for kind in species.unique()])
-    head.looks[len(examples.names) :] = _clusters(cells, salience.square() * on_head, model.config.supports)
+    head.looks[len(examples.names) :] = F.normalize(k_means(cells, model.config.supports, salience.square() * on_head))
     fit_detectors(model, examples, mirror_order(model, examples), VIEWS * len(examples.crops))
     points, scores = locate(head.logits(embedding, features))
     surest = scores.mean(1) >= scores.mean(1).quantile(0.1)  # most of the rest are misplaced
     head.mean_shape, head.shape_modes = ShapePrior.of_faces(points[surest], MODES, smoothness=0.3)
 
-    model.part_centres = _clusters(cells, salience**4, model.config.parts)
+    model.part_centres = F.normalize(k_means(cells, model.config.parts, salience**4))
     model.outline = _plane(cells, on_head)
     variances, axes = torch.linalg.eigh(cells[on_head].T.cov())
     model.palette = (axes / variances.clamp(min=1e-6).sqrt())[:, -3:].contiguous()
-    model.measure_ranges(typical_views(crops, model.config.crop_size))
-    return model
-
-
-def _clusters(vectors: Tensor, weights: Tensor, count: int) -> Tensor:
-    centres = (
-        KMeans(count, n_init=3, random_state=0).fit(vectors.numpy(), sample_weight=weights.numpy()).cluster_centers_
-    )
-    return F.normalize(torch.from_numpy(centres))
+    return store(model, typical_views(crops, model.config.crop_size))
 
 
 def _plane(vectors: Tensor, inside: Tensor) -> Tensor:

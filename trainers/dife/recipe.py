@@ -3,8 +3,7 @@ from typing import ClassVar
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from trainers.recipe import Recipe, Source
-from zoo.models.dife import DifeConfig
-from zoo.nn.encoder import Settings
+from zoo.store.configs import DifeConfig, Settings
 
 
 class LossWeights(Settings):

@@ -18,8 +18,8 @@ from zoo.errors import InputError
 from zoo.fitting.augment import Warp, recolour
 from zoo.fitting.losses import in_view, weighted_mean
 from zoo.media.drawing import contact_sheet
-from zoo.models.dife import DifeConfig
 from zoo.nn.matching import SHARPNESS, grid, sample, similarity
+from zoo.store.configs import DifeConfig
 
 QUERIES = 96  # points of each face at which the losses are taken
 

@@ -10,15 +10,21 @@ from PIL import Image
 from pydantic import Field, PositiveInt
 from torch import Tensor
 
-from trainers.boxes import BoxedPhotos
+from trainers.boxes import BoxedPhotos, sampling_odds
 from trainers.data import photos
 from trainers.finder.clutter import clutter
 from trainers.finder.scenes import Portrait, Scenes
 from trainers.loop import Method, starting_model
 from trainers.recipe import Recipe, Source
+from zoo.detection.search import Search
+from zoo.faces import Faces
 from zoo.fitting.augment import recolour
 from zoo.media.drawing import contact_sheet
-from zoo.models.finder import LARGEST, Finder, FinderConfig
+from zoo.models.finder import Finder
+from zoo.runtime.networks import store
+from zoo.runtime.torch_engine import TorchEngine
+from zoo.store.configs import FinderConfig
+from zoo.store.folders import StoredModel
 
 BACKGROUND_SIDE = 512
 
@@ -46,14 +52,12 @@ class FinderMethod(Method):
     def __init__(self, recipe: FinderRecipe, data: Path | None, device: torch.device) -> None:
         super().__init__()
         self.recipe, self.device = recipe, device
-        self.model = starting_model(recipe, recipe.model)  # type: ignore[assignment]
+        self.model = starting_model(recipe, recipe.model)
         if recipe.model.scout is None:  # whatever it starts from
             self.model.scout, self.model.config = None, self.model.config.model_copy(update={"scout": None})
         boxed = BoxedPhotos(recipe, data, device)
         sets = [[Portrait.of(photo.image, photo.box) for photo in boxed(source)] for source in recipe.sources]
-        odds = np.concatenate(
-            [[s.weight / len(heads)] * len(heads) for s, heads in zip(recipe.sources, sets, strict=True)]
-        )
+        odds = sampling_odds(recipe.sources, map(len, sets))
         backgrounds = [photo.image for source in recipe.backgrounds for photo in photos(source, data)]
         for image in backgrounds:
             image.thumbnail((BACKGROUND_SIDE, BACKGROUND_SIDE))
@@ -67,7 +71,7 @@ class FinderMethod(Method):
 
     def batch(self, rng: np.random.Generator) -> Batch:
         made = [self.scenes.compose(rng) for _ in range(self.recipe.batch_size)]
-        scenes, heads = (torch.from_numpy(np.stack(part)).to(self.device).float() for part in zip(*made, strict=True))
+        scenes, heads = (torch.from_numpy(np.stack(part)).float().to(self.device) for part in zip(*made, strict=True))
         return Batch(torch.stack(recolour(scenes.permute(0, 3, 1, 2), sharpness=0.55).unbind(1), -1), heads)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
@@ -76,21 +80,16 @@ class FinderMethod(Method):
 
     def picture(self) -> Image.Image:
         rng = np.random.default_rng(0)
-        scenes = [self.scenes.compose(rng)[0] for _ in range(8)]
-        return contact_sheet([self.model.annotate(scene).draw(scene) for scene in scenes], columns=4)
+        search, pictures = Search(self.model.config, TorchEngine(self.model, self.device)), []
+        for scene in (Image.fromarray(self.scenes.compose(rng)[0]) for _ in range(8)):
+            boxes, _ = search.find(scene)
+            pictures.append(Faces(boxes, [], []).draw(scene))
+        return contact_sheet(pictures, columns=4)
 
-    def finish(self) -> Finder:
+    def finish(self) -> StoredModel:
         rng = np.random.default_rng(self.recipe.seed)
         scenes = torch.from_numpy(np.stack([self.scenes.compose(rng)[0] for _ in range(100)]))
-        for network in filter(None, (self.model, self.model.scout)):
-            network.measure_ranges(scenes)
-        return self.model
-
-    def describe(self) -> dict[str, str]:
-        return {
-            "What it does": "Finds the heads in a photo, of any species, and gives a square box and a score for each.",
-            "Supervision": f"{self.recipe.describe_boxes()} No landmark and no angle.",
-        }
+        return store(self.model, scenes)
 
 
 def _losses(network: Finder, batch: Batch) -> dict[str, Tensor]:
@@ -99,9 +98,9 @@ def _losses(network: Finder, batch: Batch) -> dict[str, Tensor]:
     # (N, T, M): how far each cell is from each head's centre
     gaps = (network.cells(batch.scenes) - middle[:, :, None]).norm(dim=-1)
     core = (0.17 * side).clamp(min=0.9 * network.config.encoder.stride)[..., None]
-    wanted = (gaps < core) & ((in_view > 0.55) & (side <= LARGEST))[..., None]
+    wanted = (gaps < core) & ((in_view > 0.55) & (side <= FinderConfig.LARGEST))[..., None]
     # Cells near a head, and heads a little too large or half out of view, are neither right nor wrong.
-    unsure = (gaps < 1.9 * core) & ((in_view > 0.25) & (side < 1.5 * LARGEST))[..., None]
+    unsure = (gaps < 1.9 * core) & ((in_view > 0.25) & (side < 1.5 * FinderConfig.LARGEST))[..., None]
     share = wanted / wanted.sum(-1, keepdim=True).clamp(min=1)  # each head counts once, whatever its size
     count, scores = share.sum().clamp(min=1), logits.detach().sigmoid()
     offsets = (centres[:, None] - middle[:, :, None]).abs().sum(-1) / side[..., None]

@@ -9,7 +9,7 @@ from PIL import Image
 
 from zoo.geometry.boxes import centres, sides
 from zoo.geometry.crops import PADDING
-from zoo.models.finder import LARGEST, SMALLEST
+from zoo.store.configs import FinderConfig
 
 TILES = 4  # in a scene, and so the most heads in one
 STORED_HEAD = 256  # pixels; photos of larger heads are reduced
@@ -72,7 +72,7 @@ class Scenes(NamedTuple):
             return Image.new("RGB", size.tolist(), PADDING if rng.random() < 0.7 else tuple(rng.integers(0, 256, 3)))
         if draw < 0.35:  # ears, paws and collars, so close up that their head is too large
             image, _, side = self._portrait(rng)
-            span = size * side / _log_uniform(1.5 * LARGEST, 2.7 * LARGEST, rng)
+            span = size * side / _log_uniform(1.5 * FinderConfig.LARGEST, 2.7 * FinderConfig.LARGEST, rng)
         else:
             image = self.backgrounds[rng.integers(len(self.backgrounds))]
             span = size * min(image.size) / size.max() * _log_uniform(0.3, 1.2, rng)
@@ -89,7 +89,7 @@ def _paste(portrait: Portrait, tile: Image.Image, rough: bool, rng: np.random.Ge
         shown = _log_uniform(45, 180, rng)
         anchor, place = rng.uniform(0.15, 0.85, 2) * image.size, size / 2
     else:
-        shown = _log_uniform(SMALLEST, min(LARGEST, 1.25 * size.min()), rng)
+        shown = _log_uniform(FinderConfig.SMALLEST, min(FinderConfig.LARGEST, 1.25 * size.min()), rng)
         room = np.maximum(size / 2 - 0.35 * shown, 0.08 * shown)
         anchor, place = centre, size / 2 + rng.uniform(-room, room)
     angle = rng.normal(0, 1.1 if rng.random() < 0.12 else 0.2)

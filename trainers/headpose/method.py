@@ -18,18 +18,12 @@ from zoo.fitting.augment import CONTEXT, Warp, occlude, plain_views, recolour, t
 from zoo.fitting.losses import matching_loss, weighted_mean
 from zoo.geometry.rotations import to_angles
 from zoo.media.drawing import contact_sheet, draw_axes
-from zoo.models.headpose import HeadPose, HeadPoseConfig
+from zoo.models.headpose import HeadPose
+from zoo.runtime.networks import store
+from zoo.store.configs import HeadPoseConfig
+from zoo.store.folders import StoredModel
 
 TAUGHT = 24  # landmarks whose heatmaps a step trains
-
-DEPARTURES = """
-After *Unsupervised Discovery of Facial Landmarks and Head Pose* (Tourani et al., CVPR 2025). Its authors describe
-neither the pose network nor its loss, so both are our own, and:
-
-- The landmarks are mirror pairs read off a DIFE embedding, not tokens attending into Stable Diffusion.
-- One symmetric 3D shape and all poses are fitted to them together, with a scaled orthographic camera.
-- The network finds that shape's points, hidden ones included, and its angles are those of the pose that fits them.
-"""
 
 
 class HeadPoseRecipe(PoseRecipe):
@@ -107,18 +101,8 @@ class HeadPoseMethod(Method):
             draw_axes(picture, np.array([0, 0, 191, 191]), angles)
         return contact_sheet(pictures, columns=6)
 
-    def finish(self) -> HeadPose:
-        self.model.measure_ranges(typical_views(self.faces.crops, self.model.config.crop_size))
-        return self.model
-
-    def describe(self) -> dict[str, str]:
-        return {
-            "What it does": HeadPoseMethod.__doc__ or "",
-            "Supervision": f"{self.recipe.describe_boxes()} The landmarks and the starting weights come from the "
-            f"embedding of `{self.recipe.parent}`, without its named points. No labelled point or angle trained "
-            f"or calibrated it. {self.recipe.describe_poses()}",
-            "Departures from the paper": DEPARTURES,
-        }
+    def finish(self) -> StoredModel:
+        return store(self.model, typical_views(self.faces.crops, self.model.config.crop_size))
 
     @torch.no_grad()
     def _embeddings(self) -> Tensor:

@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import torch
 from scipy.optimize import linear_sum_assignment
-from sklearn.cluster import KMeans
 from torch import Tensor
 
+from trainers.clustering import k_means
 from trainers.teachers.keypoints import Keypoints
 
 NEIGHBOURS = 100
-MAX_DESCRIPTORS = 20_000  # that k-means sees
 MAX_REFERENCES = 8_000  # among which a descriptor's neighbours are sought
 COLLISION = 0.09  # in crop coordinates; points that close are one point
 MERGE_SHARE = 0.7
@@ -38,13 +37,6 @@ def pooled(new: Tensor, old: Tensor, count: int) -> Tensor:
     collides = ((old[:, :, None] - new[:, None]).norm(dim=-1) < 2 * COLLISION).any(2, keepdim=True)
     points = torch.cat([new, old.masked_fill(collides, torch.nan)], 1)
     return points.take_along_dim(points[..., :1].isnan().argsort(dim=1, stable=True), 1)[:, :count]
-
-
-def k_means(descriptors: Tensor, count: int) -> Tensor:
-    """(N, C) → centres (count, C)"""
-    chosen = descriptors[torch.randperm(len(descriptors))[:MAX_DESCRIPTORS]].numpy()
-    fit = KMeans(count, n_init=max(1, 100 // count), max_iter=100, random_state=int(torch.randint(2**31, ())))
-    return torch.from_numpy(fit.fit(chosen).cluster_centers_)
 
 
 def assign(keypoints: Keypoints, centres: Tensor) -> Clustering:

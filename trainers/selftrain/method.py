@@ -31,24 +31,14 @@ from zoo.fitting.losses import matching_loss
 from zoo.media.drawing import point_sheet
 from zoo.models.selftrain import SelfTrain
 from zoo.nn.matching import locate, maxima
+from zoo.runtime.networks import store
+from zoo.store.folders import StoredModel
 
 LEAST_KEYPOINTS = 3  # on an average image
 LEAST_SHARE = 0.05  # of the images, that a cluster must be found on to become a landmark
 DETECTED, CONFIDENT = 0.04, 0.2  # the detector's output, and a heatmap's score
 MERGES = (0.3, 0.5, 0.7)  # shares of stage 2
 CHUNK = 64
-
-DEPARTURES = """
-After *Unsupervised Learning of Object Landmarks via Self-Training Correspondence* (Mallis, Sanchez, Bell and
-Tzimiropoulos, NeurIPS 2020) and its 2023 follow-up, but:
-
-- The network is a small U-net with unit-length descriptors, trained for far fewer steps.
-- Stage 2's heatmaps start as the clusters' centres, and its masked loss is a cross-entropy, not a squared error.
-- A fixed number of landmarks are the largest distinct ones of twice as many clusters. Spare ones may be trained
-  too, and those that move most among the others dropped.
-- Each round carries the last one's points over, but a new point wins where two collide.
-- Mirror images decide the left/right pairs once the clusters are made, and do not join the clustering.
-"""
 
 
 class Batch(NamedTuple):
@@ -170,7 +160,7 @@ class SelfTrainMethod(Method):
             points = self._locate(crops)[0][:, self.alive.cpu()]
         return point_sheet(crops.numpy(), points.cpu().numpy() / CONTEXT)
 
-    def finish(self) -> SelfTrain:
+    def finish(self) -> StoredModel:
         kept = self.alive.nonzero()[:, 0].tolist()
         if self.recipe.landmarks:
             points = self._locate(self.crops[self._some])[0][:, kept]
@@ -180,20 +170,7 @@ class SelfTrainMethod(Method):
         model = SelfTrain(self.model.config.model_copy(update={"mirror": mirror, "least_score": least_score}))
         model.adopt(self.model)
         model.looks.data = self.model.looks.data[kept].cpu()
-        model.eval().measure_ranges(typical_views(self.crops, model.config.crop_size))
-        return model
-
-    def describe(self) -> dict[str, str]:
-        recipe = self.recipe
-        describer = recipe.parent or recipe.teacher
-        keypoints = f"`{recipe.superpoint}`" if recipe.superpoint else f"corners, described by `{describer}`"
-        network = f" The network started as the embedding of `{recipe.parent}`, without its named points."
-        return {
-            "What it does": SelfTrainMethod.__doc__ or "",
-            "Supervision": f"{recipe.describe_boxes()} The starting keypoints are {keypoints}."
-            f"{network * bool(recipe.start_from)} No labelled point trained or calibrated it.",
-            "Departures from the paper": DEPARTURES + "- Corners stand in for SuperPoint.\n" * (not recipe.superpoint),
-        }
+        return store(model.eval(), typical_views(self.crops, model.config.crop_size))
 
     @property
     def _in_stage_one(self) -> bool:

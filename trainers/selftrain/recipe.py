@@ -1,7 +1,7 @@
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from trainers.recipe import Recipe
-from zoo.models.selftrain import SelfTrainConfig
+from zoo.store.configs import SelfTrainConfig
 
 
 class SelfTrainRecipe(Recipe):

@@ -30,18 +30,6 @@ SPREAD = 0.075  # of the Gaussian that a token's attention should be, in crop co
 PLACE = 20  # the weight of the distance from its peak to the landmark
 TOKEN_RATE = 10  # times the adapter's
 
-DEPARTURES = """
-After *Unsupervised Discovery of Facial Landmarks and Head Pose* (Tourani et al., CVPR 2025). Its authors released no
-code, so its Eq. 3 and Eq. 10 are our reconstructions, and:
-
-- The loss on a token's attention is its cross-entropy with a Gaussian, not their squared error, plus its peak's
-  distance from the landmark.
-- Each epoch's landmarks are the model's own, averaged over warped views of each face.
-- A model of the landmarks' joint shape chooses among each token's peaks.
-- The adapter is narrow, and batches hold many faces.
-"""
-DINOV2 = "- DINOv2 stands in for Stable Diffusion. Each landmark's token attends to its patches by a dot product.\n"
-
 
 class Views(NamedTuple):
     latents: Tensor  # (M, Z, h, w)
@@ -125,19 +113,6 @@ class SgllMethod(Method):
         crops = torch.cat([self.faces.crops[:12], self.samples])
         points = self._locate(torch.cat([self.latents[0, :12], self.rendered.latents[: len(self.samples)]])).points
         return point_sheet(crops.numpy(), points.numpy() / CONTEXT)
-
-    def describe(self) -> dict[str, str]:
-        recipe, example = self.recipe, self.recipe.example
-        prompts = ", ".join(f'"{text}"' for text in recipe.prompts) or (
-            f"{len(example.points)} points on a single training photo" if example else "clusters of its own features"
-        )
-        return {
-            "What it does": SgllMethod.__doc__ or "",
-            "Supervision": f"{recipe.describe_boxes()} The backbone is `{recipe.model.backbone}`, which downloads on "
-            f"first use. Its prompts were {prompts}. No other point trained or calibrated it. "
-            + recipe.describe_poses(),
-            "Departures from the paper": DEPARTURES + DINOV2 * (recipe.model.kind == "dinov2"),
-        }
 
     def _learn_shape(self) -> None:
         surer = self.weights.mean(1) >= self.weights.mean(1).quantile(0.3)

@@ -9,8 +9,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from trainers.boxes import Crops
+from trainers.clustering import k_means
 from trainers.posing import named_faces
-from trainers.selftrain.clusters import k_means
 from trainers.sgll.recipe import Example, SgllRecipe
 from zoo.backbones.attention import AttentionBackbone
 from zoo.errors import InputError

@@ -1,8 +1,7 @@
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from trainers.posing import PoseRecipe
-from zoo.models.sgll import SgllConfig
-from zoo.nn.encoder import Settings
+from zoo.store.configs import Settings, SgllConfig
 
 
 class Example(Settings):

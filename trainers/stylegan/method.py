@@ -21,17 +21,12 @@ from zoo.files import atomic
 from zoo.geometry.boxes import squares
 from zoo.geometry.crops import PADDING, crop
 from zoo.media.drawing import contact_sheet
-from zoo.models.stored import CARD, WEIGHTS
+from zoo.store.folders import CARD, WEIGHTS
 
 PENALTY_EVERY = 8  # steps; the penalty needs a second derivative, and changes slowly
 MOST_PADDING = 0.05
 OPPONENT = "discriminator.safetensors"
 AVERAGED_SHARE = 0.04  # of the steps so far, over which the saved generator is averaged
-
-DEPARTURES = """
-After *Analyzing and Improving the Image Quality of StyleGAN* (Karras et al. 2020), but far smaller, with a lighter
-discriminator, differentiable augmentation, simultaneous updates, and no style mixing or path length penalty.
-"""
 
 
 class StyleGanRecipe(Recipe):
@@ -122,10 +117,3 @@ class StyleGanMethod(Method):
 
     def finish(self) -> Trained:
         return Trained(self.model, self.discriminator)
-
-    def describe(self) -> dict[str, str]:
-        return {
-            "What it does": StyleGanMethod.__doc__ or "",
-            "Supervision": self.recipe.describe_boxes(),
-            "Departures from the paper": DEPARTURES,
-        }

@@ -15,7 +15,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from zoo.errors import InputError
-from zoo.models.stored import WEIGHTS
+from zoo.store.folders import WEIGHTS
 
 SLOPE, GAIN = 0.2, math.sqrt(2)
 MAPPING_RATE = 0.01  # the mapping network learns this much slower

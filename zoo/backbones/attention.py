@@ -1,14 +1,13 @@
 """What attention-guided landmarks ask of a frozen backbone."""
 
 from functools import cache
-from typing import Literal, Protocol
+from typing import Protocol
 
 import torch
 from torch import Tensor
 
 from zoo.errors import InputError
-
-Kind = Literal["dinov2", "stable-diffusion"]
+from zoo.store.configs import BackboneKind
 
 
 class AttentionBackbone(Protocol):
@@ -32,7 +31,7 @@ class AttentionBackbone(Protocol):
 
 
 @cache
-def load_backbone(kind: Kind, name: str, device: torch.device) -> AttentionBackbone:
+def load_backbone(kind: BackboneKind, name: str, device: torch.device) -> AttentionBackbone:
     """One shared copy. `name` is a Hub id or a folder."""
     try:
         if kind == "dinov2":

@@ -1,4 +1,4 @@
-"""DINOv2 patch features (Oquab et al. 2023), with or without registers."""
+"""DINOv2 patch features (Oquab et al. 2023, https://arxiv.org/abs/2304.07193), with or without registers."""
 
 import torch
 import torch.nn.functional as F

@@ -25,9 +25,12 @@ class Recorder(AttnProcessor2_0):
 
 class StableDiffusion:
     def __init__(self, name: str, device: torch.device) -> None:
-        self.pipeline = AutoPipelineForText2Image.from_pretrained(name, use_safetensors=True, safety_checker=None).to(
-            device
-        )
+        self.pipeline = AutoPipelineForText2Image.from_pretrained(
+            name,
+            use_safetensors=True,
+            safety_checker=None,
+            dtype=torch.float32,  # else the text encoder alone takes the type in its config
+        ).to(device)
         self.device, self.unet = device, self.pipeline.unet.requires_grad_(False)
         self.token_width = self.unet.config.cross_attention_dim
         self.latent_width = self.unet.config.in_channels

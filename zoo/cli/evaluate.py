@@ -14,7 +14,6 @@ from zoo.evaluation.fewshot import fewshot_error
 from zoo.evaluation.labelled import read_labelled
 from zoo.evaluation.photos import photo_error
 from zoo.evaluation.pose import pose_error, pose_steadiness
-from zoo.evaluation.probe import probe_error
 from zoo.evaluation.scores import score_quality
 from zoo.evaluation.transfer import transfer_error
 from zoo.formats.imagefolder import Row
@@ -40,12 +39,18 @@ def define(parser: argparse.ArgumentParser) -> None:
     task("steady", 1, pose_steadiness, "the head angles' consistency, on a set without angles")
     transfer = task("transfer", 2, transfer_error, "points moved between random faces of two sets")
     transfer.add_argument("--pairs", default=600, **count)
-    probe = task("probe", 2, probe_error, "a regressor on the frozen embedding: fit on one set, tested on another")
+    probe = task("probe", 2, _probe, "a regressor on the frozen embedding: fit on one set, tested on another")
     probe.add_argument("--epochs", default=300, **count)
     fewshot = task("fewshot", 2, fewshot_error, "`fit` on N faces of one set, tested on another")
     fewshot.add_argument("-n", default=10, **count)
     discover = task("discover", 2, _discover, "a model's own landmarks: regressors fit on one set, tested on another")
     discover.add_argument("--plot", dest="option", type=Path, metavar="FILE", help="save the cumulative error curves")
+
+
+def _probe(model: Pipeline, fit: list[Row], test: list[Row], epochs: int) -> dict[str, float]:
+    from zoo.evaluation.probe import probe_error  # which imports PyTorch
+
+    return probe_error(model, fit, test, epochs)
 
 
 def _discover(model: Pipeline, fit: list[Row], test: list[Row], plot: Path | None) -> dict[str, float]:

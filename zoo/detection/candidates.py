@@ -28,7 +28,7 @@ class Examined(NamedTuple):
         for _ in range(ROUNDS):
             if len(waiting := done._news(waiting)) == 0:
                 break
-            now = _apart(waiting)
+            now = non_max_suppression(waiting)
             found, scores = look(waiting[now])
             done = Examined(*map(np.concatenate, zip(done, (waiting[now], found, scores), strict=True)))
             # A look that was far off centre gives a poor score, but points to a better place.
@@ -54,12 +54,12 @@ def distinct(boxes: np.ndarray, scores: np.ndarray, merits: np.ndarray) -> tuple
     if len(boxes) < 2:
         return boxes, scores
     best = np.argsort(-merits, kind="stable")
-    best = best[_apart(boxes[best])]
+    best = best[non_max_suppression(boxes[best])]
     order = best[np.argsort(-sides(boxes[best]), kind="stable")]
     return boxes[order], scores[order]
 
 
-def _apart(boxes: np.ndarray) -> np.ndarray:
+def non_max_suppression(boxes: np.ndarray) -> np.ndarray:
     """Which of `boxes` (N, 4), best first, clash with no better one that is kept."""
     keep = np.ones(len(boxes), bool)
     for index, clash in enumerate(clashes(boxes, boxes) if len(boxes) > 1 else ()):

@@ -8,6 +8,7 @@ from tqdm import trange
 
 from zoo.evaluation.labelled import PointScheme
 from zoo.formats.imagefolder import Row
+from zoo.nn.hardware import seeded
 from zoo.nn.matching import grid, similarity
 from zoo.pipeline.base import Pipeline
 
@@ -32,8 +33,7 @@ class Probe(nn.Module):
 def probe_error(model: Pipeline, fit: list[Row], test: list[Row], epochs: int = 300) -> dict[str, float]:
     """The error in % of the eye distance on the `points` of `test`, beside that of `fit`'s mean shape."""
     scheme = PointScheme(fit, test)
-    with torch.random.fork_rng([]):
-        torch.manual_seed(0)
+    with seeded(0):
         probe = _fit(_embed(model, fit), torch.from_numpy(scheme.fit).float(), epochs)
     with torch.no_grad():
         found = torch.cat([probe(batch) for batch in _embed(model, test).split(BATCH)])

@@ -19,7 +19,7 @@ RESTRAINT = 0.3  # on the corrections
 def renamed(trained: Dife, **changes: Any) -> Dife:
     """A copy of `trained` on the CPU, with its config changed and its named points still to be learned."""
     model = Dife(trained.config.model_copy(update={"mirror": ()} | changes))
-    kept = {name: tensor for name, tensor in trained.float_state().items() if not name.startswith("points.")}
+    kept = {name: tensor for name, tensor in trained.state_dict().items() if not name.startswith("points.")}
     model.load_state_dict(model.state_dict() | kept)
     return model.to(memory_format=torch.channels_last).eval().requires_grad_(False)  # type: ignore[call-overload]
 
@@ -32,7 +32,7 @@ def run(model: Dife, views: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def fit_detectors(model: Dife, examples: Examples, mirror: list[int], views: int) -> None:
-    """Set the named points' looks and corrections in `model`, from about so many random `views` of `examples`."""
+    """Set the named points' descriptors and corrections in `model`, from about so many random `views` of `examples`."""
     head, count = model.points, len(examples.crops)
     chosen = torch.randperm(max(views // 2, count))[: views // 2] % count
     pixels, targets = zip(

@@ -6,22 +6,22 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from zoo.detection.search import HeadFinder
 from zoo.faces import Faces
 from zoo.formats.reading import is_ours, read_records
 from zoo.formats.records import with_images
 from zoo.geometry.boxes import to_crop
-from zoo.models.base import Model
 
 ON_HEAD = 1.25  # half box widths from its centre
 MOST = 0.7  # of a face's points
 
 
-def read_labelled_faces(path: Path, model: Model) -> Iterator[tuple[Image.Image, Faces]]:
+def read_labelled_faces(path: Path, finder: HeadFinder) -> Iterator[tuple[Image.Image, Faces]]:
     """Other tools' boxes are missing, tight or around whole bodies, so there the finder's take their place."""
     ours = is_ours(path)
     for record, image in with_images(record for record in read_records(path) if record.faces):
         image.filename = record.file  # type: ignore[attr-defined]
-        yield image, record.faces if ours else in_found_boxes(record.faces, model.find(image)[0])
+        yield image, record.faces if ours else in_found_boxes(record.faces, finder.find(image)[0])
 
 
 def in_found_boxes(faces: Faces, found: np.ndarray) -> Faces:

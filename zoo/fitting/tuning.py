@@ -1,7 +1,7 @@
 """`fit`: detectors for the user's points, a short fine-tune of the whole network, and a model of their shape."""
 
-import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -10,15 +10,19 @@ from tqdm.auto import trange
 
 from zoo.faces import Faces
 from zoo.fitting.augment import plain_views
+from zoo.fitting.card import fitted_card
 from zoo.fitting.detectors import fit_detectors, renamed, run
 from zoo.fitting.examples import Examples
 from zoo.fitting.losses import matching_loss
 from zoo.fitting.mirror import mirror_order
 from zoo.media.images import ImageInput
 from zoo.models.dife import Dife
-from zoo.nn.hardware import fast_dtype
+from zoo.nn.hardware import choose_device, fast_dtype, seeded
 from zoo.nn.matching import locate
 from zoo.nn.shapes import MODES, ShapePrior
+from zoo.runtime.blueprint import Blueprint
+from zoo.runtime.networks import build, store
+from zoo.store.folders import StoredModel
 
 BATCH = 16
 LEARNING_RATE = 3e-4  # for up to 10 faces; more faces bear up to four times as much
@@ -29,24 +33,28 @@ MAX_STEPS = 4000
 LOOSER_SHAPE = {"leeway": 0.27, "pull_reach": 0.04}  # tuned detectors know an ear's place better than a few shapes do
 
 
-def fit(base: Dife, labelled: Iterable[tuple[ImageInput, Faces]], pairs: Iterable[Sequence[str]] | None) -> Dife:
+def fit(
+    blueprint: Blueprint,
+    card: str | None,
+    labelled: Iterable[tuple[ImageInput, Faces]],
+    pairs: Iterable[Sequence[str]] | None,
+    device: str | None,
+) -> StoredModel:
+    """A new model from the `dife` one in `blueprint`, tuned on `device`: by default CUDA or MPS where present."""
+    base: Dife = build(blueprint)
     examples = Examples.of(labelled, base.config.crop_size)
-    with torch.random.fork_rng([]), torch.enable_grad():
-        torch.manual_seed(0)
+    with seeded(0), torch.enable_grad():
         model = renamed(base, names=tuple(examples.names), species=1)
         mirror = mirror_order(model, examples, pairs)
-        model.points.looks[len(examples.names) :] = base.points.looks[len(base.names) :].cpu()
+        model.points.looks[len(examples.names) :] = base.points.looks[len(base.config.names) :]
         fit_detectors(model, examples, mirror, views=96)
         examples = _with_supports(model, examples)
-        _tune(model.to(base.device), examples, [*mirror, *[-1] * model.config.supports])
+        _tune(model.to(choose_device(device)), examples, [*mirror, *[-1] * model.config.supports])
         varied, _ = examples.views(torch.arange(64) % len(examples.crops), None, model.config.crop_size)
     shape = ShapePrior.of_faces(examples.points, MODES, smoothness=max(0.1, 1 / len(examples.crops) ** 0.5))
-    model.points.mean_shape, model.points.shape_modes = (values.to(base.device) for values in shape)
-    model.config = model.config.model_copy(update={"mirror": tuple(mirror), **LOOSER_SHAPE})
-    model.card = _card(base, len(examples.crops))
-    model.round_weights()
-    model.measure_ranges(varied)
-    return model
+    model.points.mean_shape, model.points.shape_modes = shape
+    stored = store(model, varied, fitted_card(card, len(examples.crops)))
+    return replace(stored, config=model.config.model_copy(update={"mirror": tuple(mirror), **LOOSER_SHAPE}))
 
 
 def _with_supports(model: Dife, examples: Examples) -> Examples:
@@ -83,16 +91,3 @@ def _tune(model: Dife, examples: Examples, mirror: list[int]) -> None:
         schedule.step()
     optimizer.zero_grad()
     head.looks, head.corrections = head.looks.detach(), head.corrections.detach()
-
-
-def _card(base: Dife, faces: int) -> str:
-    """The base's card, whose terms and data still apply, under a note on what changed. Its results do not."""
-    note = (
-        f"## Fitted points\n\nThe whole network was fine-tuned, with `fit`, on {faces:,} labelled faces. "
-        "The sections below describe the model that it started from.\n\n"
-    )
-    card = re.sub(r"^model-index:\n(-? .*\n)*|^## Results\n(.*\n?)*", "", base.card or "", flags=re.MULTILINE)
-    before, heading, after = re.sub(r'from_pretrained\(".*"', 'from_pretrained("FOLDER_OR_HUB_ID"', card).partition(
-        "## "
-    )
-    return before + note + heading + after

@@ -1,1 +1,1 @@
-"""One file per method, over one encoder and one base class."""
+"""One network per method: tensors in, tensors out."""

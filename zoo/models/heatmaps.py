@@ -3,20 +3,18 @@
 import torch
 from torch import Tensor, nn
 
-from zoo.models.embedding import EmbeddingConfig, EmbeddingModel
+from zoo.models.embedding import Embedding
 from zoo.nn.matching import SHARPNESS, similarity, with_mirror_image
+from zoo.store.configs import HeatmapConfig
 
 
-class HeatmapConfig(EmbeddingConfig):
-    mirror: tuple[int, ...] = ()  # each landmark's partner: itself on the midline, and -1 if it has none
-
-
-class HeatmapModel(EmbeddingModel):
+class Heatmaps(Embedding):
     config: HeatmapConfig
+    partners: Tensor  # (K,), the config's `mirror`
 
     def __init__(self, config: HeatmapConfig) -> None:
         super().__init__(config)
-        self.looks = nn.Parameter(torch.zeros(len(config.mirror), config.channels))
+        self.looks = nn.Parameter(torch.zeros(len(config.mirror), config.channels))  # descriptors, by their stored name
 
     def logits(self, embedding: Tensor) -> Tensor:
         """(N, C, H, W) → (N, K, H, W)"""
@@ -24,4 +22,4 @@ class HeatmapModel(EmbeddingModel):
 
     def heatmaps(self, crops: Tensor) -> Tensor:
         """(N, S, S, 3) → logits (N, K, H, W), from the crops and their mirror images."""
-        return with_mirror_image(self.logits(self(torch.cat([crops, crops.flip(2)]))[0]), self.config.mirror)
+        return with_mirror_image(self.logits(self(torch.cat([crops, crops.flip(2)]))[0]), self.partners)

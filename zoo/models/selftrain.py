@@ -1,28 +1,26 @@
-"""Landmarks discovered by self-training correspondence (Mallis, Sanchez, Bell and Tzimiropoulos, NeurIPS 2020)."""
+"""Landmarks discovered by self-training correspondence (Mallis, Sanchez, Bell and Tzimiropoulos, NeurIPS 2020).
 
-from typing import Literal
+https://proceedings.neurips.cc/paper/2020/hash/32508f53f24c46f685870a075eaaa29c-Abstract.html
+"""
 
 import torch
-from pydantic import Field
 from torch import Tensor
 
-from zoo.faces import numbered
-from zoo.models.heatmaps import HeatmapConfig, HeatmapModel
+from zoo.models.heatmaps import Heatmaps
 from zoo.nn.matching import locate
+from zoo.nn.network import Signature, pictures
+from zoo.store.configs import SelfTrainConfig
 
 
-class SelfTrainConfig(HeatmapConfig):
-    method: Literal["selftrain"] = "selftrain"
-    least_score: float = Field(default=0, ge=0, lt=1)  # a point that scores less is left out
-
-
-class SelfTrain(HeatmapModel):
+class SelfTrain(Heatmaps):
     config: SelfTrainConfig
+    least_score: Tensor  # the config's
 
-    @property
-    def names(self) -> list[str]:
-        return numbered(len(self.looks))
+    def signatures(self) -> dict[str, Signature]:
+        free = {"looks": (0,), "partners": (0,)}
+        return {"locate": Signature(pictures(self.config.crop_size), ("points", "scores"), free)}
 
     def locate(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        """`crops` (N, S, S, 3) → points (N, K, 2) in crop coordinates, NaN where unsure, and scores (N, K)."""
         points, scores = locate(self.heatmaps(crops))
-        return points.masked_fill(scores[..., None] < self.config.least_score, torch.nan), scores
+        return points.masked_fill(scores[..., None] < self.least_score, torch.nan), scores

@@ -1,40 +1,23 @@
-"""Landmarks as learned tokens that attend into a frozen backbone (Tourani et al., CVPR 2025)."""
+"""Landmarks as learned tokens that attend into a frozen backbone (Tourani et al., CVPR 2025).
 
-from typing import Literal
+https://openaccess.thecvf.com/content/CVPR2025/html/Tourani_Unsupervised_Discovery_of_Facial_Landmarks_and_Head_Pose_CVPR_2025_paper.html
+"""
 
 import torch
-from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from zoo.backbones.attention import AttentionBackbone, Kind, load_backbone
-from zoo.faces import numbered
-from zoo.models.base import Model
-from zoo.models.stored import ModelConfig
+from zoo.backbones.attention import AttentionBackbone, load_backbone
 from zoo.nn.adapter import Adapter
 from zoo.nn.matching import favour, locate
-from zoo.nn.shapes import LEEWAY, ShapePrior, expected_places
+from zoo.nn.network import Network
+from zoo.nn.shapes import ShapePrior, expected_places
+from zoo.store.configs import LEEWAY, SgllConfig
 
 
-class SgllConfig(ModelConfig):
-    method: Literal["sgll"] = "sgll"
-    crop_size: PositiveInt = 224
-    kind: Kind = "dinov2"
-    backbone: str = "facebook/dinov2-small"  # a Hub id or a folder
-    landmarks: PositiveInt = 10
-    other_tokens: int = 0  # which take up the rest of Stable Diffusion's attention
-    adapter_width: PositiveInt = 64
-    sizes: tuple[PositiveInt, PositiveInt, PositiveInt] = (
-        768,
-        768,
-        16,
-    )  # a token's width; a latent's channels and side
-
-
-class Sgll(Model):
+class Sgll(Network):
     config: SgllConfig
     mean_shape: Tensor  # (K, 2)
     shape_modes: Tensor  # (2K, 2K)
-    traceable = False
 
     def __init__(self, config: SgllConfig) -> None:
         super().__init__(config)
@@ -42,10 +25,6 @@ class Sgll(Model):
         self.adapter = Adapter(*config.sizes, config.adapter_width)
         self.register_buffer("mean_shape", torch.zeros(config.landmarks, 2))
         self.register_buffer("shape_modes", torch.zeros(2 * config.landmarks, 2 * config.landmarks))
-
-    @property
-    def names(self) -> list[str]:
-        return numbered(self.config.landmarks)
 
     @property
     def backbone(self) -> AttentionBackbone:
@@ -58,6 +37,7 @@ class Sgll(Model):
         return self.backbone.cross_attention(latents, tokens, noisy=self.training)[:, : self.config.landmarks]
 
     def locate(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        """`crops` (N, S, S, 3) → points (N, K, 2) in crop coordinates, and scores (N, K)."""
         return self.read(self.backbone.encode(crops))
 
     def read(self, latents: Tensor) -> tuple[Tensor, Tensor]:

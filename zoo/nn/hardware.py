@@ -1,4 +1,7 @@
-"""Which device and precision to compute in."""
+"""Which device and precision to compute in, and with which random numbers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -22,3 +25,11 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     else:
         native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.bfloat16 if native else torch.float32
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Repeatable draws on the CPU, after which the caller's go on. `torch.manual_seed` would reseed every GPU too."""
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
+        yield

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-DOUBLINGS = 20  # each doubles the condition number that it can bear
+DOUBLINGS = 24  # each doubles the condition number that it can bear; past these, float32 is the limit
 
 
 def solve(system: Tensor, targets: Tensor) -> Tensor:

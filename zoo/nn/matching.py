@@ -22,7 +22,7 @@ def sample(maps: Tensor, points: Tensor) -> Tensor:
     """Bilinear values of `maps` (N, C, H, H) at `points` (N, K, 2) → (N, K, C). The edge cells extend outwards."""
     # Gathering whole rows of a channels-last map is several times faster than grid_sample on the CPU.
     count, channels, _, size = maps.shape
-    cells = (((points + 1) * size - 1) / 2).clamp(0, size - 1.001)
+    cells = (((points + 1) * size - 1) / 2).clamp(0.0, size - 1.001)
     corner = cells.long()
     x, y = (cells - corner).unbind(-1)
     first = (torch.arange(count, device=maps.device)[:, None] * size + corner[..., 1]) * size + corner[..., 0]
@@ -33,17 +33,17 @@ def sample(maps: Tensor, points: Tensor) -> Tensor:
 
 def similarity(queries: Tensor, maps: Tensor) -> Tensor:
     """Dot products of `queries` (N or 1, K, C) with every cell of `maps` (N, C, H, W) → (N, K, H, W)."""
-    products = queries @ maps.flatten(2)
-    return products.view(*products.shape[:2], *maps.shape[2:])  # `unflatten` would fix K in a traced graph
+    return (queries @ maps.flatten(2)).unflatten(2, maps.shape[2:])
 
 
-def with_mirror_image(logits: Tensor, partners: tuple[int, ...]) -> Tensor:
+def with_mirror_image(logits: Tensor, partners: Tensor) -> Tensor:
     """`logits` (2N, K, H, W), of N crops and then of their mirror images → the mean (N, K, H, W) of each pair.
 
-    A point whose partner is -1 keeps its own map.
+    A point whose entry in `partners` (K,) is -1 keeps its own map.
     """
-    (plain, mirrored), order = logits.unflatten(0, (2, -1)), torch.tensor(partners, device=logits.device)
-    return plain + 0.5 * (order >= 0)[:, None, None] * (mirrored[:, order.clamp(min=0)].flip(3) - plain)
+    plain, mirrored = logits.chunk(2)
+    swapped = mirrored.index_select(1, partners.clamp(min=0)).flip(3)
+    return plain + 0.5 * (partners >= 0)[:, None, None] * (swapped - plain)
 
 
 def normalised(logits: Tensor) -> Tensor:

@@ -7,10 +7,10 @@ from torch import Tensor
 
 from zoo.nn.linear import solve
 from zoo.nn.matching import normalised, peaks
+from zoo.store.configs import LEEWAY
 
 MODES = 32
 NOISE = 0.06  # of a sure point, in crop coordinates
-LEEWAY = 0.12  # how far a point may stray from where the face's shape puts it
 
 
 class Similarity(NamedTuple):
@@ -50,8 +50,8 @@ class ShapePrior(NamedTuple):
         gaps = torch.cdist(mean, mean).square()
         bending = 0.08**2 * (-gaps / 0.5).exp() + 0.04**2 * (-gaps / 0.08).exp() + 0.05**2 * mean @ mean.T
         covariance = torch.lerp(offsets.T @ offsets / len(shapes), bending.kron(torch.eye(2).to(mean)), smoothness)
-        variances, directions = torch.linalg.eigh(covariance)
-        return cls(mean, (directions * variances.clamp(min=0).sqrt())[:, -modes:].contiguous())
+        variances, directions = torch.linalg.eigh(covariance.cpu())  # which MPS lacks
+        return cls(mean, (directions * variances.clamp(min=0).sqrt())[:, -modes:].contiguous().to(mean.device))
 
     @classmethod
     def of_faces(cls, points: Tensor, modes: int, smoothness: float) -> Self:
@@ -78,6 +78,6 @@ def expected_places(logits: Tensor, shape: ShapePrior) -> Tensor:
     return shape.nearest(points, precisions * agreement(points, expected, LEEWAY).square())
 
 
-def agreement(points: Tensor, expected: Tensor, spread: float) -> Tensor:
+def agreement(points: Tensor, expected: Tensor, spread: float | Tensor) -> Tensor:
     """Cauchy weights (N, K), which let a fit ignore points far from where they were expected."""
     return 1 / (1 + (points - expected).square().sum(-1) / spread**2)

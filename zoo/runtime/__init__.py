@@ -1,4 +1,4 @@
-"""Fast inference on a CPU: a model's own PyTorch methods, traced to ONNX, and a pool of threads to run them in."""
+"""Running networks: two engines behind one call, the graphs of the quicker one, and the threads."""
 
 import os
 

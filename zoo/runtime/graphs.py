@@ -1,67 +1,66 @@
-"""From a method of a model to an ONNX graph, and from a graph to results."""
+"""Where an ONNX graph comes from.
 
-import io
-import threading
-import warnings
-from collections.abc import Sequence
-from typing import Any
+A weightless graph takes the weights as inputs, so it serves every model of one architecture. The exporter needs
+PyTorch and many seconds, so those of the shipped architectures come with the package.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
-INPUT = "images"
-OPSET = 18
-TRACING = threading.RLock()  # the exporter has global state
+from zoo.runtime.blueprint import Blueprint
+from zoo.runtime.cache import cached
 
-
-class _Method(nn.Module):
-    def __init__(self, model: nn.Module, name: str) -> None:
-        super().__init__()
-        self.model, self.name = model, name
-
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        return getattr(self.model, self.name)(*inputs)
+PACKAGE = Path(__file__).parents[1]
+SHIPPED_GRAPHS = PACKAGE / "weights" / "graphs"
 
 
-def trace(
-    model: nn.Module,
-    method: str,
-    inputs: Sequence[np.ndarray],
-    any_size: bool = False,
-    outputs: Sequence[str] | None = None,
-) -> bytes:
-    """The graph of an evaluating `model`'s `method`, for `inputs` like these: one image, then lists of any length."""
-    graph, names = io.BytesIO(), _names(inputs)
-    sizes = {name: {1: name} for name in names[1:]} | ({INPUT: {1: "height", 2: "width"}} if any_size else {})
-    # The tracing exporter takes a tenth of a second; the default one, which users would wait for, many seconds.
-    with TRACING, torch.inference_mode(False), warnings.catch_warnings(action="ignore"):
-        torch.onnx.register_custom_op_symbolic("aten::mT", _transposed, OPSET)
-        examples = tuple(torch.tensor(values[None]) for values in inputs)
-        options: dict[str, Any] = {"f": graph, "input_names": names, "output_names": outputs, "dynamic_axes": sizes}
-        torch.onnx.export(_Method(model, method).eval(), examples, dynamo=False, opset_version=OPSET, **options)
-    return graph.getvalue()
+def graph_name(blueprint: Blueprint, method: str) -> str:
+    """The same for every network of one architecture, also once its config has new keys with defaults."""
+    architecture = blueprint.config.architecture().model_dump_json(exclude_defaults=True)
+    digest = hashlib.sha256(architecture.encode()).hexdigest()[:10]
+    return f"{blueprint.network.partition(':')[2].lower()}-{digest}-{method}.onnx"
 
 
-def _names(inputs: Sequence[np.ndarray]) -> list[str]:
-    return [INPUT, *(f"list{index}" for index in range(1, len(inputs)))]
+def is_shipped(blueprint: Blueprint) -> bool:
+    return any(SHIPPED_GRAPHS.glob(graph_name(blueprint, "*")))
 
 
-def _transposed(graph: Any, matrices: Any) -> Any:
-    return graph.op("Einsum", matrices, equation_s="...ij->...ji")
+def weightless(blueprint: Blueprint, method: str) -> bytes:
+    """The shipped graph, or one that is exported now and kept for as long as the package's code is the same."""
+
+    def make() -> bytes:
+        from zoo.runtime.export import export
+
+        return export(blueprint, method)
+
+    if (shipped := SHIPPED_GRAPHS / graph_name(blueprint, method)).is_file():
+        return shipped.read_bytes()
+    return cached([shipped.name.encode(), *map(Path.read_bytes, sorted(PACKAGE.rglob("*.py")))], make)
 
 
-class Graph:
-    """It runs on the caller's thread alone: for networks this small, waking others costs what they would save."""
+def runnable(blueprint: Blueprint, method: str, quantised: bool, keep: bool = False) -> bytes:
+    """The graph of `method` with its weights. Quantising takes a while, so with `keep` the result is cached."""
+    graph, weights = weightless(blueprint, method), {**blueprint.weights, **blueprint.config.constants()}
 
-    def __init__(self, content: bytes) -> None:
+    def make() -> bytes:
+        from zoo.runtime import binding, quantisation  # onnx is slow to import
+
+        model = binding.bind(graph, weights)
+        if quantised and (ranges := blueprint.ranges(method)) is not None:
+            model = quantisation.quantise_encoder(model, ranges)
+        if quantised and blueprint.config.dynamic_int8:
+            model = quantisation.quantise_products(model)
+        return model.SerializeToString()
+
+    def sources() -> Iterator[bytes | memoryview]:
         import onnxruntime
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 3
-        options.enable_mem_pattern = False  # one is kept for every size of image, which a long job would pile up
-        self.session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        code = (Path(__file__).with_name(f"{name}.py").read_bytes() for name in ("binding", "quantisation"))
+        yield from (graph, onnxruntime.__version__.encode(), *code)
+        for name, array in sorted(weights.items()):
+            yield from (f"{name} {array.dtype} {array.shape}".encode(), np.ascontiguousarray(array).data)
 
-    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        """One image (H, W, C) and any lists → the method's results, each for a batch of one."""
-        return self.session.run(None, {name: x[None] for name, x in zip(_names(inputs), inputs, strict=True)})
+    return cached(sources(), make) if quantised and keep else make()

@@ -1,0 +1,49 @@
+"""The pipeline of the `dife` models: named points, an embedding, and `fit`."""
+
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from PIL import Image
+
+from zoo.geometry.boxes import squares
+from zoo.geometry.crops import crop
+from zoo.pipeline.base import Labelled
+from zoo.pipeline.crops import LandmarkPipeline
+from zoo.pipeline.embedding import EmbeddingPipeline
+from zoo.store.configs import DifeConfig
+
+
+class DifePipeline(LandmarkPipeline, EmbeddingPipeline):
+    config: DifeConfig
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.config.names)
+
+    @property
+    def locator(self) -> str:
+        return "locate_with_mirror_image" if self.config.mirror else "locate"
+
+    @property
+    def embedding_size(self) -> tuple[int, int]:
+        return self.config.crop_size // self.config.encoder.stride, self.config.channels
+
+    def embed_boxes(self, image: Image.Image, boxes: np.ndarray) -> np.ndarray:
+        return self.engine.run("embed", [crop(image, box, self.config.crop_size) for box in squares(boxes)])[0]
+
+    def fit(self, labelled: Labelled, mirror_pairs: Iterable[Sequence[str]] | None = None) -> Self:
+        """A new model that annotates your own points. This one is unchanged.
+
+        Args:
+            labelled: (image, `Faces`) pairs, or the path of labels in any format. Points are matched up by name.
+            mirror_pairs: The names that swap in a mirror image, such as [("a", "b")]. By default those that differ
+                by left and right, and then those that lie opposite each other.
+        """
+        from zoo.fitting.labels import read_labelled_faces
+        from zoo.fitting.tuning import fit
+
+        faces = read_labelled_faces(Path(labelled), self) if isinstance(labelled, str | PathLike) else labelled
+        return self.with_weights(fit(self.blueprint, self.card, faces, mirror_pairs, self.setup.placement.device))

@@ -1,0 +1,135 @@
+"""What describes each network, as config.json holds it. Nothing here needs PyTorch."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt
+
+FORMAT_VERSION = 2
+LEEWAY = 0.12  # how far a point may stray from where the face's shape puts it, in crop coordinates
+
+BackboneKind = Literal["dinov2", "stable-diffusion"]
+
+
+class Settings(BaseModel):
+    """A validated config in which a mistyped key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class NetworkConfig(Settings):
+    small: ClassVar[bool] = True  # so that it stays on the CPU unless a device is asked for
+    dynamic_int8: ClassVar[bool] = False  # whether its matrix products run in 8 bits on a CPU, as suits a transformer
+
+    def architecture(self) -> Self:
+        """The config whose graphs serve this one: the same for all that differ only in `constants` and free axes."""
+        return self
+
+    def constants(self) -> dict[str, np.ndarray]:
+        """Values that the network reads as buffers of these names, so that they are not fixed in its graphs."""
+        return {}
+
+
+class ModelConfig(NetworkConfig):
+    # Version 2 only added keys with defaults, and tensors that may be absent.
+    format_version: Annotated[Literal[2], BeforeValidator(lambda version: 2 if version == 1 else version)] = 2
+    method: str
+    crop_size: PositiveInt = 96  # pixels across the square around a head's box, as the network sees it
+
+
+class EncoderConfig(Settings):
+    down: tuple[tuple[PositiveInt, int], ...] = Field(min_length=2)  # channels and residual blocks after each halving
+    up: tuple[PositiveInt, ...] = Field(min_length=1)  # channels after each doubling on the way back
+    first_stride: Literal[2, 4] = 2
+
+    @property
+    def stride(self) -> int:
+        return self.deepest_stride >> len(self.up)
+
+    @property
+    def deepest_stride(self) -> int:
+        return self.first_stride << (len(self.down) - 1)
+
+
+class FinderConfig(ModelConfig):
+    method: Literal["finder"] = "finder"
+    encoder: EncoderConfig = EncoderConfig(down=((16, 0), (32, 0), (64, 1), (128, 2)), up=(64,))
+    scout: EncoderConfig | None = None  # a smaller network that takes over the first pass
+    box_scale: PositiveFloat = 1  # below 1, it takes away a margin that the training boxes had
+    threshold: float = Field(default=0.65, gt=0, lt=1)
+
+    # Head sizes that the networks know, in their input's pixels.
+    SMALLEST: ClassVar[int] = 20
+    TYPICAL: ClassVar[int] = 48
+    LARGEST: ClassVar[int] = 104
+
+    def architecture(self) -> Self:
+        return self.model_copy(update={"box_scale": 1.0, "threshold": 0.65})
+
+
+class EmbeddingConfig(ModelConfig):
+    encoder: EncoderConfig = EncoderConfig(down=((16, 0), (48, 1), (96, 2), (160, 2)), up=(96, 64))
+    channels: PositiveInt = 48
+
+
+class DifeConfig(EmbeddingConfig):
+    method: Literal["dife"] = "dife"
+    names: tuple[str, ...] = ()
+    supports: PositiveInt = 24  # unnamed points that tell the face's shape
+    species: PositiveInt = 1  # that have their own idea of where the named points lie
+    parts: PositiveInt = 9
+    leeway: PositiveFloat = LEEWAY  # how far a named point may stray from where the face's shape puts it
+    pull_reach: PositiveFloat = LEEWAY  # within about this of that place, it is drawn towards it
+    mirror: tuple[int, ...] = ()  # each named point's partner or -1; with these, the mirror image has its say too
+
+    def architecture(self) -> Self:
+        sizes = {key: getattr(self, key) for key in ("crop_size", "encoder", "channels", "supports")}
+        return type(self)(names=tuple("abcde"), species=3, mirror=(-1,) * 5, **sizes)
+
+    def constants(self) -> dict[str, np.ndarray]:
+        return {
+            "partners": np.array(self.mirror + (-1,) * self.supports, np.int64),
+            "leeway": np.array(self.leeway, np.float32),
+            "pull_reach": np.array(self.pull_reach, np.float32),
+        }
+
+
+class HeatmapConfig(EmbeddingConfig):
+    mirror: tuple[int, ...] = ()  # each landmark's partner: itself on the midline, and -1 if it has none
+
+    def constants(self) -> dict[str, np.ndarray]:
+        return {"partners": np.array(self.mirror, np.int64)}
+
+
+class SelfTrainConfig(HeatmapConfig):
+    method: Literal["selftrain"] = "selftrain"
+    least_score: float = Field(default=0, ge=0, lt=1)  # a point that scores less is left out
+
+    def architecture(self) -> Self:
+        return self.model_copy(update={"mirror": (-1,) * 7, "least_score": 0.0})
+
+    def constants(self) -> dict[str, np.ndarray]:
+        return super().constants() | {"least_score": np.array(self.least_score, np.float32)}
+
+
+class HeadPoseConfig(HeatmapConfig):
+    method: Literal["headpose"] = "headpose"
+
+
+class SgllConfig(ModelConfig):
+    small: ClassVar[bool] = False
+
+    method: Literal["sgll"] = "sgll"
+    crop_size: PositiveInt = 224
+    kind: BackboneKind = "dinov2"
+    backbone: str = "facebook/dinov2-small"  # a Hub id or a folder
+    landmarks: PositiveInt = 10
+    other_tokens: int = 0  # which take up the rest of Stable Diffusion's attention
+    adapter_width: PositiveInt = 64
+    # A token's width; a latent's channels and side.
+    sizes: tuple[PositiveInt, PositiveInt, PositiveInt] = (768, 768, 16)
+
+
+class MatcherConfig(NetworkConfig):
+    cells: PositiveInt  # along each side of an embedding
+    channels: PositiveInt
