@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 import zoo
+from tests.fakes import main
 from tests.photos import CAT, PERSON, gaps
-from zoo.cli import main
 from zoo.evaluation.discovery import complete
 
 
@@ -57,10 +57,13 @@ class TestAnnotate:
 
     def test_results_are_replaced_only_on_request(self, capsys):
         Path("landmarks.csv").write_text("mine")
-        assert main(["annotate", "album"]) == 1
+        assert main(["annotate", "album"]) == main(["annotate", "album", "--overwrite"]) == 1
+        Path("landmarks.csv").rename("mine.csv")
+        assert main(["annotate", "album/a.jpg"]) == 0
+        assert main(["annotate", "album/b.tif"]) == 1
         assert "--overwrite" in capsys.readouterr().err
         assert main(["annotate", "album", "--overwrite", "--model", "nothing"]) == 1
-        assert Path("landmarks.csv").read_text() == "mine"
+        assert (Path("mine.csv").read_text(), len(table())) == ("mine", 1)
         for _ in range(2):
             assert main(["annotate", "album", "--overwrite", "--draw", "album/drawn"]) == 0
             assert len(table()) == 4

@@ -13,7 +13,7 @@ from trainers.finder.method import FinderMethod, FinderRecipe
 from trainers.loop import train
 from zoo.formats.table import read
 from zoo.geometry.crops import crop
-from zoo.jobs.journal import Progress
+from zoo.jobs.note import Note
 
 STORED = Path(__file__).parent / "stored"
 
@@ -43,9 +43,9 @@ def test_the_other_methods_version_1_models_give_their_results(name):
 
 def test_a_version_1_job_note_and_its_table_open():
     table = STORED / "job-1" / "landmarks.csv"
-    progress = Progress.of(table)
-    assert progress.matches(table)
-    assert (progress.position.frame, progress.position.tracker.started) == (2, 1)
+    note = Note(table)
+    assert note.is_intact()
+    assert (note.state.position.frame, note.state.position.tracker.started, note.tally()["frames"]) == (2, 1, 2)
     assert [(record.frame, record.tracks, record.faces.angles.shape) for record in read(table)] == [
         (frame, (0,), (1, 3)) for frame in (0, 1)
     ]

@@ -3,16 +3,17 @@
 import argparse
 import sys
 from collections import Counter
-from contextlib import closing
 from pathlib import Path
 
 from tqdm import tqdm
 
 from zoo.cli.options import add_format, add_model
+from zoo.cli.signals import interruptible
 from zoo.errors import InputError
-from zoo.formats.writing import choose_format, outputs
-from zoo.jobs.inputs import Shard, list_inputs
-from zoo.jobs.job import Job, smoothed_path
+from zoo.formats.writing import choose_format
+from zoo.jobs.job import Job
+from zoo.jobs.note import Note
+from zoo.jobs.request import Request, Shard, smoothed_path
 from zoo.registry import from_pretrained
 
 
@@ -20,6 +21,7 @@ def define(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", type=Path, metavar="PHOTO_VIDEO_OR_FOLDER")
     add_model(parser)
     parser.add_argument("--pose", metavar="MODEL", help="add the head angles of this model, such as headpose-dog")
+    parser.add_argument("--boxes", type=Path, metavar="TABLE", help="take the heads from this CSV, and find none")
     parser.add_argument("--out", type=Path, help="default: landmarks.csv, or a folder named after the format")
     add_format(parser)
     parser.add_argument("--draw", type=Path, metavar="FOLDER", help="also save each input with its results drawn")
@@ -32,36 +34,52 @@ def define(parser: argparse.ArgumentParser) -> None:
         help="also save smoothed tracks (default: %(const)s)",
     )
     parser.add_argument("--shard", metavar="I/N", help="do part I of N, from 0 (default: RANK and WORLD_SIZE)")
-    parser.add_argument("--overwrite", action="store_true", help="replace an earlier result, and start again")
+    parser.add_argument("--overwrite", action="store_true", help="start again, and replace what zoo wrote before")
     parser.set_defaults(run=run)
 
 
+@interruptible()
 def run(args: argparse.Namespace) -> None:
     out = args.out or Path("landmarks.csv" if args.format in (None, "csv") else f"landmarks-{args.format}")
     form, shard = choose_format(out, args.format), Shard.parse(args.shard)
     if args.smooth is not None and not 0 < args.smooth <= 10:
         raise InputError(f"--smooth takes seconds, above 0 and up to 10; got {args.smooth}")
-    inputs = list_inputs(args.inputs, [*outputs(out), *filter(None, [args.draw])])
+    for path in args.inputs:
+        path.stat()  # a mistyped name stops the run before it loads or writes anything
     model, pose = (name and from_pretrained(name, device=args.device) for name in (args.model, args.pose))
-    if pose:
-        pose.require_angles()
-    with closing(Job(inputs, model, out, form, pose, args.smooth, args.draw, shard)) as job:
-        progress = job.begin(args.overwrite)
-        if progress.size:
-            print(f"{job.table} is from this same command; doing only what is left.", file=sys.stderr)
-        with tqdm(total=len(job.files), initial=progress.position.file, unit="file", disable=None, leave=False) as bar:
-            for record in job.annotate(progress):
-                if record.error:
-                    tqdm.write(f"Skipped {record.file}: {record.error}", file=sys.stderr)
-                bar.set_postfix_str("" if record.frame is None else f"frame {record.frame}", refresh=False)
-                bar.update(progress.position.file - bar.n)
-        if job.files and not progress.tally["photos"] + progress.tally["frames"]:
-            raise InputError(f"no photo or video could be read; {job.table} has the causes")
-        job.finish(progress)
-    written = [job.table, *[smoothed_path(job.table)] * bool(args.smooth), *[out] * (form != "csv")]
-    print(f"Wrote {' and '.join(map(str, written))}. {summary(progress.tally)}", file=sys.stderr)
+    request = Request(args.inputs, model, out, form, pose, args.boxes, frozenset(), args.smooth, args.draw, shard)
+    request.table.parent.mkdir(parents=True, exist_ok=True)
+    with Note.held(request.table, shard.number) as note:
+        job = Job(request, note)
+        for line in job.left_out.lines():
+            print(line, file=sys.stderr)
+        job.begin(args.overwrite)
+        _annotate(job)
+        tally = note.tally()
+        if tally["unreadable"] and not tally["photos"] + tally["frames"]:
+            raise InputError(f"no photo or video could be read; {request.table} has the causes")
+        try:
+            job.finish()
+        except InputError as error:
+            raise InputError(f"{error}\n{request.table} itself is up to date") from None
+    written = [request.table, *[smoothed_path(request.table)] * bool(args.smooth), *[out] * (form != "csv")]
+    left_out = f" Left out, as named above: {len(job.left_out):,}." * bool(job.left_out)
+    print(f"Wrote {' and '.join(map(str, written))}. {summary(tally)}{left_out}", file=sys.stderr)
     if shard.total > 1:
         print(f"When all {shard.total} shards are done, run: zoo merge {out}", file=sys.stderr)
+
+
+def _annotate(job: Job) -> None:
+    position, count = job.note.state.position, len(job.note.pending())
+    if job.kept or job.dropped:
+        dropped = f"; no longer among the inputs, and taken out: {job.dropped:,}" * bool(job.dropped)
+        print(f"Updating {job.note.table}. Files kept: {job.kept:,}; to do: {count:,}{dropped}.", file=sys.stderr)
+    with tqdm(total=count, unit="file", disable=None, leave=False) as bar:
+        for record in job.annotate():
+            if record.error:
+                tqdm.write(f"Skipped {record.file}: {record.error}", file=sys.stderr)
+            bar.set_postfix_str("" if record.frame is None else f"frame {record.frame}", refresh=False)
+            bar.update(position.file - bar.n)
 
 
 def summary(tally: Counter[str]) -> str:

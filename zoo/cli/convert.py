@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from zoo.cli.options import add_format
+from zoo.cli.signals import interruptible
 from zoo.errors import InputError
 from zoo.formats.reading import read_records
 from zoo.formats.records import Record
@@ -24,6 +25,7 @@ def define(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=run)
 
 
+@interruptible()
 def run(args: argparse.Namespace) -> None:
     form = choose_format(args.out, args.format)
     if taken := [path for path in outputs(args.out) if path.is_file() or any(path.glob("*"))]:

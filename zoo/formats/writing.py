@@ -1,13 +1,11 @@
 """Records to any format, as a bundle that the other tool opens: the labels with their pictures."""
 
-import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from types import ModuleType
 
 from zoo.errors import InputError
-from zoo.files import atomic
+from zoo.files import move_in, scratch
 from zoo.formats import coco, cvat, deeplabcut, pts, table, yolo
 from zoo.formats.bundle import gather
 from zoo.formats.records import Record
@@ -36,26 +34,19 @@ def outputs(out: Path) -> list[Path]:
 def write_records(
     records: Iterable[Record], names: Sequence[str], out: Path, form: str, home: Path | None = None
 ) -> None:
-    """`out` is a file or a new folder. It appears last, and whole. `home` is where it will be used, if not there."""
-    if form == "csv":
-        table.write(records, names, out)
-    elif not names:
+    """`out` is a new file or folder, and appears whole. `home` is where it will be used, if not there."""
+    if form != "csv" and not names:
         raise InputError(f"{form} holds points, and these results have none; use csv")
-    elif out.suffix.lower() in BY_SUFFIX:
-        _write_file(records, names, out, BUNDLES[form])
-    else:
-        with atomic(out) as draft:
+    with scratch(out.absolute().parent) as folder:
+        draft = folder / out.absolute().name
+        if form == "csv":
+            table.write(records, names, draft)
+        elif out.suffix.lower() in BY_SUFFIX:
+            BUNDLES[form].write(gather(records, draft.with_suffix(".images")), names, draft)
+        else:
             pictures, labels = gather(records, draft / BUNDLES[form].IMAGES), draft / BUNDLES[form].LABELS
             labels.parent.mkdir(exist_ok=True)
             options = {"home": home or out.resolve()} if form == "deeplabcut" else {}
             BUNDLES[form].write(pictures, names, labels, **options)
-
-
-def _write_file(records: Iterable[Record], names: Sequence[str], out: Path, module: ModuleType) -> None:
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".", dir=out.parent) as scratch:
-        draft = Path(scratch) / out.name
-        module.write(gather(records, draft.with_suffix(".images")), names, draft)
         for made, target in reversed(list(zip(outputs(draft), outputs(out), strict=True))):
-            shutil.rmtree(target, ignore_errors=True)  # from a run that was killed just here
-            made.replace(target)
+            move_in(made, target)

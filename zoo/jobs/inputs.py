@@ -1,45 +1,50 @@
-"""Which files a job reads, and which of them fall to one shard."""
+"""Which files a job reads, and any boxes that were given for them."""
 
 import os
-import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import NamedTuple, Self
+
+import numpy as np
 
 from zoo.errors import InputError
+from zoo.formats.reading import is_ours, read_records
+from zoo.jobs.stream import Boxes
 from zoo.media import images, video
 from zoo.media.listing import LeftOut, find_files
 
 
-class Shard(NamedTuple):
-    number: int = 0
-    total: int = 1
-
-    @classmethod
-    def parse(cls, text: str | None) -> Self:
-        """From "I/N", or else from a launcher's RANK and WORLD_SIZE."""
-        text = text or f"{os.environ.get('RANK', 0)}/{os.environ.get('WORLD_SIZE', 1)}"
-        match = re.fullmatch(r"(\d+)/(\d+)", text)
-        if not match or int(match[1]) >= int(match[2]):
-            raise InputError(f"the shard {text} must be I/N, with I from 0 to N - 1")
-        return cls(int(match[1]), int(match[2]))
-
-    def part(self, out: Path) -> Path:
-        return out if self.total == 1 else out.with_name(f"{out.stem}.part-{self.number}-of-{self.total}{out.suffix}")
-
-
-def list_inputs(paths: Iterable[Path], outputs: Iterable[Path] = ()) -> list[str]:
-    """Each photo and video once, in order. `outputs` that lie inside an input folder are not inputs."""
-    files, made = dict[str, str](), [output.resolve() for output in outputs]
+def list_inputs(paths: Iterable[Path], left_out: LeftOut, results: Collection[str] = ()) -> list[str]:
+    """Each photo and video once, in order. The folders whose real paths are `results` are not searched."""
+    files = dict[str, str]()
     for path in paths:
-        path.stat()  # a mistyped name stops the run before it writes anything
-        found = [*map(Path, find_files(path, images.SUFFIXES | video.SUFFIXES, LeftOut()))] if path.is_dir() else [path]
-        for output in made:
-            if path.resolve() in output.parents:
-                earlier = path / output.relative_to(path.resolve())
-                found = [file for file in found if not file.is_relative_to(earlier)]
-        if not found:
-            raise InputError(f"{path}: the folder holds no photos or videos")
+        found = [str(path)]
+        if path.is_dir():
+            found = find_files(path, images.SUFFIXES | video.SUFFIXES, left_out, results)
+            if not found:
+                raise InputError("\n".join([f"{path}: the folder holds no photos or videos", *left_out.lines()]))
+        real = {folder: os.path.realpath(folder) for folder in set(map(os.path.dirname, found))}
         for file in found:
-            files.setdefault(os.path.abspath(file), str(file))
+            folder, name = os.path.split(file)
+            files.setdefault(os.path.join(real[folder], name), file)
     return list(files.values())
+
+
+def read_boxes(path: Path, files: Iterable[str], left_out: LeftOut) -> Boxes:
+    """The boxes of those `files` that the table at `path` lists, with or without a face."""
+    if path.exists() and (path.is_dir() or path.suffix == ".jsonl" or not is_ours(path)):
+        raise InputError(f"{path}: --boxes takes a table with the columns file, x0, y0, x1 and y1, as zoo writes it")
+    listed = defaultdict[str, dict[int, np.ndarray]](dict)
+    for record in read_records(path):
+        if not record.error:
+            frames, frame = listed[os.path.realpath(record.file)], record.frame or 0
+            frames[frame] = np.concatenate([frames.get(frame, np.empty((0, 4))), record.faces.boxes])
+    boxes = {}
+    for file in files:
+        if (real := os.path.realpath(file)) in listed:
+            boxes[file] = listed[real]
+        else:
+            left_out.add(file, f"not listed in {path}")
+    if not boxes:
+        raise InputError(f"{path} lists none of the inputs")
+    return boxes

@@ -1,130 +1,110 @@
-"""One run of `zoo annotate`: what it makes, whether it may, and its steps, each of which can be done again."""
+"""One run of `zoo annotate`: what is left to do, whether it may, and its steps, each of which can be done again."""
 
-import hashlib
 import os
-import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from zoo.errors import InputError
-from zoo.formats import table
 from zoo.formats.records import Record
-from zoo.formats.writing import outputs, write_records
-from zoo.jobs.drawings import draw_records, drawing_paths
-from zoo.jobs.inputs import Shard
-from zoo.jobs.journal import Progress, note_path, write_journal
-from zoo.jobs.smoothing import smoothed
-from zoo.jobs.stream import annotate_files
-from zoo.pipeline.base import Pipeline
+from zoo.formats.writing import outputs
+from zoo.jobs.changes import Changes, deal, listing_digest
+from zoo.jobs.copies import Copies
+from zoo.jobs.inputs import list_inputs, read_boxes
+from zoo.jobs.journal import titles, write_journal
+from zoo.jobs.migration import migrate
+from zoo.jobs.note import Note, State
+from zoo.jobs.outputs import Output, known_outputs
+from zoo.jobs.request import Request
+from zoo.jobs.rows import titles_of
+from zoo.jobs.stream import Position, annotate_files
+from zoo.media.listing import LeftOut
 
 
-def smoothed_path(raw: Path) -> Path:
-    return raw.with_name(f"{raw.stem}.smoothed.csv")
-
-
-@dataclass
 class Job:
-    inputs: list[str]  # of all shards
-    model: Pipeline
-    out: Path
-    form: str = "csv"
-    pose: Pipeline | None = None
-    smooth: float | None = None
-    draw: Path | None = None
-    shard: Shard = Shard()  # noqa: RUF009
+    def __init__(self, request: Request, note: Note) -> None:
+        """Lists the inputs, and changes nothing."""
+        self.request, self.note, self.left_out = request, note, LeftOut()
+        self.listed = self._list()
+        self.boxes = read_boxes(request.boxes, self.listed, self.left_out) if request.boxes else None
+        self.changes, self.copies = Changes(self.boxes), Copies(request, note)
+        self.kept = self.dropped = 0  # inputs whose earlier rows stay, and those that are no longer there
 
-    @cached_property
-    def files(self) -> list[str]:
-        return self.inputs[self.shard.number :: self.shard.total]
+    def begin(self, overwrite: bool) -> None:
+        """Keep the earlier rows that still hold, or start afresh where that replaces nothing without leave."""
+        note, request = self.note, self.request
+        note.require_intact()
+        if (
+            not overwrite
+            and note.state.format_version == 1
+            and note.table.exists()
+            and migrate(note, request, self.listed)
+        ):
+            self.copies.adopt()
+        obstacle = self._obstacle()
+        goes_on = not (overwrite or obstacle) and note.table.exists()
+        had = _with_rows(note) * goes_on
+        note.sources = deal(list(self.boxes or self.listed), note.sources if goes_on else {}, request.shard.total)
+        self.dropped = had - _with_rows(note)
+        if not goes_on:
+            self._start_afresh(None if overwrite else obstacle)
+        for file, source in note.sources.items():
+            if source.shard == note.shard:
+                note.sources[file] = self.changes.revised(file, source)
+        self.kept = _with_rows(note)
+        pending, note.state.finished, note.state.listing = note.pending(), False, listing_digest(note.sources)
+        if not (pending and note.sources[pending[0]].size):
+            note.state.position = Position()
+        note.state.position.file = 0
+        if pending or not goes_on or not note.is_in_order():
+            note.rewrite(titles(request.model.names, note.state.kinds))
+        else:
+            note.save()
 
-    @property
-    def table(self) -> Path:
-        """Every job keeps its raw results in a CSV; other formats cannot hold scores, times or angles."""
-        return (
-            self.shard.part(self.out)
-            if self.form == "csv"
-            else self.out.absolute().with_name(f"{self.out.absolute().name}.csv")
-        )
-
-    @cached_property
-    def drawings(self) -> dict[str, Path]:
-        paths = drawing_paths(self.inputs, self.draw) if self.draw else {}
-        return {file: paths[file] for file in self.files if paths}
-
-    def begin(self, overwrite: bool) -> Progress:
-        """This job's earlier progress, or a fresh start where that replaces nothing without leave."""
-        if self.form != "csv" and self.shard.total > 1:
-            raise InputError("shards write CSV; join them with `zoo merge`, then use `zoo convert`")
-        if self.form != "csv" and not self.model.names:
-            raise InputError(f"{self.form} holds points, and a {self.model.config.method} model has none; use csv")
-        self.table.parent.mkdir(parents=True, exist_ok=True)
-        self._lock = FileLock(note_path(self.table).with_suffix(".lock"), timeout=0)
-        try:
-            self._lock.acquire()
-        except Timeout:
-            raise InputError(f"{self.table}: another run is writing it now") from None
-        earlier, digest = Progress.of(self.table), self._digest()
-        if earlier and earlier.job == digest and earlier.matches(self.table) and not overwrite:
-            return earlier
-        self._clear(overwrite, was_ours=earlier is not None)
-        return Progress(job=digest)
-
-    def annotate(self, progress: Progress) -> Iterator[Record]:
-        if not progress.annotated:
-            records = annotate_files(self.files, self.model, self.pose, progress.position)
-            yield from write_journal(self.table, progress, records, self.model.names)
-
-    def finish(self, progress: Progress) -> None:
-        """Make the copies that are still missing, from the table."""
-        source = self.table
-        if self.smooth:
-            source = smoothed_path(self.table)
-            if not source.exists():
-                table.write(smoothed(table.read(self.table), self.smooth), self.model.names, source)
-        if missing := {file: path for file, path in self.drawings.items() if not path.exists()}:
-            draw_records((record for record in self._read(source) if record.file in missing), missing)
-        if self.form != "csv" and not self.out.exists():
-            write_records(self._read(source), self.model.names, self.out, self.form)
-        progress.finished = True
-        progress.save(self.table)
-
-    def close(self) -> None:
-        if lock := getattr(self, "_lock", None):
-            lock.release()
-
-    def _read(self, source: Path) -> Iterator[Record]:
-        """With the files' names as they were given, which a table cannot always hold."""
-        given = {table.as_read(file): file for file in self.files}
-        return (record._replace(file=given[record.file]) for record in table.read(source))
-
-    def _clear(self, overwrite: bool, was_ours: bool) -> None:
-        made = [self.table, *[smoothed_path(self.table)] * bool(self.smooth or was_ours), *self.drawings.values()]
-        existing = [path for path in made + outputs(self.out) * (self.form != "csv") if path.exists()]
-        originals = {Path(file).resolve() for file in self.inputs} if existing else set()
-        for path in existing:
-            if path.resolve() in originals or (
-                path.is_dir() and any(path.resolve() in file.parents for file in originals)
-            ):
-                raise InputError(f"{path} is or holds one of the inputs; choose another place for the results")
-            if path.is_dir() and any(path.iterdir()) and not was_ours:
-                raise InputError(f"{path} is a folder that this command did not make; choose another --out")
-        taken = [path for path in existing if not path.is_dir() or any(path.iterdir())]
-        if taken and not overwrite:
-            raise InputError(
-                f"{taken[0]} holds another result, or was edited; choose another name, or pass --overwrite"
+    def annotate(self) -> Iterator[Record]:
+        note, request = self.note, self.request
+        if files := note.pending():
+            records = annotate_files(files, request.model, request.pose, note.state.position, self.boxes, request.only)
+            yield from write_journal(
+                note, records, request.model.names, lambda file: self.changes.content(file, note.sources[file].stamp)
             )
-        for path in dict.fromkeys(existing):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+            note.require_intact()
+            if not note.is_in_order():
+                note.rewrite(titles_of(note.table))
 
-    def _digest(self) -> str:
-        """Alike in every shard, and on every machine that sees the same files."""
-        digest = hashlib.sha256(repr((self.form, self.smooth, str(self.draw), self.shard.total)).encode())
-        for model in filter(None, (self.model, self.pose)):
-            digest.update(model.fingerprint().encode())
-        for file in self.inputs:
-            digest.update(os.fsencode(file) + b"\0%d\0" % (os.path.getsize(file) if os.path.exists(file) else -1))
-        return digest.hexdigest()
+    def finish(self) -> None:
+        self.copies.update(self.request.model.names)
+        self.note.state.finished, self.note.state.smoothed = True, bool(self.request.smooth)
+        self.note.save()
+
+    def _list(self) -> list[str]:
+        request = self.request
+        results = {*map(os.path.realpath, filter(None, [*outputs(request.out), request.draw]))}
+        files = list_inputs(request.paths, self.left_out, results.union(known_outputs(self.note)))
+        if request.draw and os.path.realpath(request.draw) in map(os.path.realpath, request.paths):
+            drawn = Output(self.note, request.draw)
+            own = {str(drawn.real / name) for name in drawn.copies}
+            files = [file for file in files if os.path.realpath(file) not in own] or files
+        return files
+
+    def _obstacle(self) -> str | None:
+        """Why the note is not of this job. The inputs may differ by what was added, or deleted from its folders."""
+        if self.note.state.job != self.request.digest():
+            return "another result, from other models or options"
+        listed, folders = set(self.listed), [path for path in self.request.paths if path.is_dir()]
+        for file in (file for file in self.note.sources if file not in listed):
+            if any(map(Path(file).is_relative_to, self.left_out.unreachable)):
+                return f"results for {file}, which cannot be reached now"
+            if os.path.lexists(file) or not any(map(Path(file).is_relative_to, folders)):
+                return f"another result, for inputs such as {file}"
+        return "another result, for other inputs" if listed.isdisjoint(self.note.sources) else None
+
+    def _start_afresh(self, obstacle: str | None) -> None:
+        note = self.note
+        if obstacle and (taken := note.table if note.table.exists() else self.copies.in_the_way()):
+            raise InputError(f"{taken} holds {obstacle}; choose another name, or pass --overwrite")
+        self.copies.require_replaceable()
+        note.start_afresh(State(job=self.request.digest(), kinds=getattr(self.request.model, "gives_kinds", False)))
+
+
+def _with_rows(note: Note) -> int:
+    return sum(source.size > 0 for source in note.sources.values())

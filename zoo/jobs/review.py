@@ -10,6 +10,7 @@ import numpy as np
 from zoo.faces import Faces
 from zoo.formats.records import Record
 from zoo.geometry.boxes import sides
+from zoo.jobs.stream import clock
 
 SCENE = 2.0  # seconds; of one track's frames within so long, only one is offered
 CLEAR, LARGE = 0.8, 64  # a box's score, and its side in pixels
@@ -45,7 +46,7 @@ def _first(candidates: Iterable[Candidate], count: int) -> list[Record]:
 
 
 def _candidates(records: Iterable[Record], rank: Rank) -> Iterator[Candidate]:
-    for _, scene in groupby(enumerate(records), key=lambda item: (item[1].file, (item[1].time or 0) // SCENE)):
+    for _, scene in groupby(enumerate(records), key=lambda item: (item[1].file, clock(item[1]) // SCENE)):
         worst: dict[object, Candidate] = {}
         for order, record in scene:
             for row, score in enumerate(rank(record.faces).tolist()):

@@ -9,6 +9,7 @@ import numpy as np
 from zoo.faces import Faces
 from zoo.formats.records import Record
 from zoo.geometry.rotations import to_angles, to_matrices
+from zoo.jobs.stream import clock
 
 REACH = 2.5  # standard deviations
 
@@ -19,7 +20,7 @@ def smoothed(records: Iterable[Record], seconds: float) -> Iterator[Record]:
         before, waiting = deque[Record](), deque[Record]()
         for record in group:
             waiting.append(record)
-            while waiting and (record.time or 0) - (waiting[0].time or 0) > REACH * seconds:
+            while waiting and clock(record) - clock(waiting[0]) > REACH * seconds:
                 yield _next(before, waiting, seconds)
         while waiting:
             yield _next(before, waiting, seconds)
@@ -27,10 +28,10 @@ def smoothed(records: Iterable[Record], seconds: float) -> Iterator[Record]:
 
 def _next(before: deque[Record], waiting: deque[Record], seconds: float) -> Record:
     before.append(record := waiting.popleft())
-    if record.time is None or not record.tracks:
-        return record
-    while record.time - (before[0].time or 0) > REACH * seconds:
+    while clock(record) - clock(before[0]) > REACH * seconds:
         before.popleft()
+    if not record.tracks:
+        return record
     faces = record.faces
     boxes = faces.boxes.copy()
     points = faces.points.copy()
@@ -39,7 +40,7 @@ def _next(before: deque[Record], waiting: deque[Record], seconds: float) -> Reco
         near = [
             (other, (other.tracks or ()).index(track)) for other in (*before, *waiting) if track in (other.tracks or ())
         ]
-        offsets = np.array([other.time for other, _ in near]) - record.time
+        offsets = np.array([clock(other) for other, _ in near]) - clock(record)
         # As far back as forward, or a moving head would be dragged at its track's ends.
         weights = np.exp(-((offsets / seconds) ** 2) / 2) * (
             np.abs(offsets) <= min(-offsets.min(), offsets.max()) + 1e-3
@@ -57,4 +58,4 @@ def _next(before: deque[Record], waiting: deque[Record], seconds: float) -> Reco
             turns = to_matrices(np.array([other.faces.angles[at] for other, at in near]))  # type: ignore[index]
             left, _, right = np.linalg.svd(np.average(turns, 0, weights))
             angles[row] = to_angles(left @ right)
-    return record._replace(faces=Faces(boxes, points, faces.names, faces.scores, angles, faces.box_scores))
+    return record._replace(faces=Faces(boxes, points, faces.names, faces.scores, angles, faces.box_scores, faces.kinds))

@@ -13,7 +13,7 @@ RAW = re.compile(r"\.(3fr|arw|cr2|cr3|crw|dng|erf|iiq|kdc|mrw|nef|nrw|orf|pef|ra
 SIDECARS = re.compile(
     r"\.(aae|bdm|cpi|csv|db|dop|h5|ini|json|jsonl|log|md|moi|mpl|pp3|pts|srt|thm|tsv|txt|xml|xmp|yaml|yml)"
 )
-EXAMPLES = 3
+EXAMPLES, CAUSES = 3, 12  # the most that are named
 
 
 class LeftOut:
@@ -23,10 +23,17 @@ class LeftOut:
         self.counts, self.examples = Counter[str](), defaultdict[str, list[str]](list)
         self.unreachable: dict[str, str] = {}  # folders and links that may hold anything, with the cause
 
+    def __len__(self) -> int:
+        return self.counts.total() + len(self.unreachable)
+
     def add(self, path: str, cause: str) -> None:
         self.counts[cause] += 1
         if self.counts[cause] <= EXAMPLES:
             self.examples[cause].append(path)
+
+    def add_unknown(self, path: str, suffix: str) -> None:
+        cause = f"not a format that is read ({suffix or 'no suffix'})"
+        self.add(path, cause if cause in self.counts or len(self.counts) < CAUSES else "not formats that are read")
 
     def lines(self) -> Iterator[str]:
         yield from (f"Left out {path}: {cause}" for path, cause in self.unreachable.items())
@@ -37,7 +44,7 @@ class LeftOut:
 
 def find_images(folder: Path, left_out: LeftOut | None = None) -> list[Path]:
     """Every image below `folder`, sorted."""
-    return list(map(Path, find_files(folder, SUFFIXES, left_out or LeftOut())))
+    return list(map(Path, find_files(folder, SUFFIXES, LeftOut() if left_out is None else left_out)))
 
 
 def find_files(folder: Path, suffixes: Collection[str], left_out: LeftOut, results: Collection[str] = ()) -> list[str]:
@@ -78,5 +85,5 @@ def find_files(folder: Path, suffixes: Collection[str], left_out: LeftOut, resul
             elif RAW.fullmatch(suffix):
                 left_out.add(path, "camera RAW, which zoo does not develop; export as JPEG or TIFF")
             elif not SIDECARS.fullmatch(suffix):
-                left_out.add(path, "not a format that is read")
+                left_out.add_unknown(path, suffix)
     return sorted(found, key=lambda path: os.path.normcase(path).replace(os.sep, "\0"))  # as paths sort, by their parts
