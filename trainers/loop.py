@@ -94,8 +94,9 @@ def train(
     data: Path | None,
     out: Path,
     save_every: int = 500,
+    renew: bool = False,
 ) -> Path:
-    """Train, or resume, the run in `out`, and return the folder of its model."""
+    """Train, or resume, the run in `out`, and return the folder of its model. With `renew`, new photos restart it."""
     state = PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU"))  # unlike Accelerator, it ignores the flag
     precision = "bf16" if fast_dtype(state.device) == torch.bfloat16 else "no"
     # A stage may train only some parts. The buffers are shared below, in time for `stepped`.
@@ -104,7 +105,7 @@ def train(
         mixed_precision=precision, log_with="tensorboard", project_dir=out, kwargs_handlers=[stages]
     )
     with accelerator.main_process_first():  # the others find the run's folder and the teacher's features ready
-        run = Run(out, recipe)
+        run = Run(out, recipe, data, renew)
         torch.manual_seed(recipe.seed)
         method = make(recipe, data, accelerator.device)
         run.begin()
@@ -150,7 +151,7 @@ def train(
     if accelerator.is_main_process:
         model = method.eval().finish()
         kind = model.config.method if isinstance(model, StoredModel) else "stylegan"
-        replace(model, card=trained_card(kind, recipe, method.facts())).save_pretrained(run.model)
+        run.keep(replace(model, card=trained_card(kind, recipe, method.facts())))
         accelerator.get_tracker("tensorboard").finish()
     accelerator.wait_for_everyone()  # a run that follows may start from this model
     return run.model

@@ -10,11 +10,11 @@ parser.add_argument("--pose", action="store_true", help="also learn head angles,
 args = parser.parse_args()
 with running(args):
     recipe, root = chosen_recipe(args, DifeRecipe, "adapt")
-    model = train(DifeMethod, recipe, root, args.out, max(1, args.save_every))
+    model = train(DifeMethod, recipe, root, args.out, max(1, args.save_every), renew=True)
     if args.pose:
         shared = {key: getattr(recipe, key) for key in ("sources", "steps", "batch_size", "seed", "credits", "license")}
         pose_recipe = HeadPoseRecipe(start_from=str(model), learning_rate=0.002, **shared)
-        pose = train(HeadPoseMethod, pose_recipe, root, args.out / "pose", max(1, args.save_every))
+        pose = train(HeadPoseMethod, pose_recipe, root, args.out / "pose", max(1, args.save_every), renew=True)
     deliver(model, args.push_to_hub, args.public)
     if args.pose:
         deliver(pose, args.push_to_hub and f"{args.push_to_hub}-pose", args.public)
