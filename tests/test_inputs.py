@@ -108,3 +108,19 @@ class TestBoxes:
             self.boxes(line)
             assert run("annotate album/b.png --boxes boxes.csv") == 1
             assert cause in capsys.readouterr().err
+
+
+def test_riders_stay_out_of_a_table_of_horses(capsys):
+    clip("album/c.mp4")
+    assert run("annotate album --only mammal") == 1
+    assert "cannot tell" in capsys.readouterr().err
+    assert run("annotate album --model kinds --only mammal bird --smooth") == 0
+    for name in ("landmarks.csv", "landmarks.smoothed.csv"):
+        assert {(row["kind"], row["face"], row["track"] or "0") for row in rows(name)} == {("mammal", "0", "0")}
+    assert run("annotate album --model kinds --only bird --only mammal") == 0
+    assert run("annotate album --model kinds") == run("annotate album --model kinds --only person") == 1
+
+
+def test_a_job_goes_on_only_with_its_own_finder():
+    assert run("annotate album --finder mine") == run("annotate album --finder mine") == 0
+    assert run("annotate album") == run("annotate album --finder other") == 1

@@ -10,6 +10,7 @@ from tqdm import tqdm
 from zoo.cli.options import add_format, add_model
 from zoo.cli.signals import interruptible
 from zoo.errors import InputError
+from zoo.faces import KINDS
 from zoo.formats.writing import choose_format
 from zoo.jobs.job import Job
 from zoo.jobs.note import Note
@@ -21,7 +22,12 @@ def define(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", type=Path, metavar="PHOTO_VIDEO_OR_FOLDER")
     add_model(parser)
     parser.add_argument("--pose", metavar="MODEL", help="add the head angles of this model, such as headpose-dog")
-    parser.add_argument("--boxes", type=Path, metavar="TABLE", help="take the heads from this CSV, and find none")
+    heads = parser.add_mutually_exclusive_group()
+    heads.add_argument("--finder", metavar="NAME", help="find the heads with this model (default: the model's own)")
+    heads.add_argument("--boxes", type=Path, metavar="TABLE", help="take the heads from this CSV, and find none")
+    parser.add_argument(
+        "--only", nargs="+", action="extend", default=[], choices=KINDS, metavar="KIND", help="keep only: %(choices)s"
+    )
     parser.add_argument("--out", type=Path, help="default: landmarks.csv, or a folder named after the format")
     add_format(parser)
     parser.add_argument("--draw", type=Path, metavar="FOLDER", help="also save each input with its results drawn")
@@ -46,8 +52,9 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--smooth takes seconds, above 0 and up to 10; got {args.smooth}")
     for path in args.inputs:
         path.stat()  # a mistyped name stops the run before it loads or writes anything
-    model, pose = (name and from_pretrained(name, device=args.device) for name in (args.model, args.pose))
-    request = Request(args.inputs, model, out, form, pose, args.boxes, frozenset(), args.smooth, args.draw, shard)
+    model = from_pretrained(args.model, finder=args.finder, device=args.device)
+    pose, only = args.pose and from_pretrained(args.pose, device=args.device), frozenset(args.only)
+    request = Request(args.inputs, model, out, form, pose, args.boxes, only, args.smooth, args.draw, shard)
     request.table.parent.mkdir(parents=True, exist_ok=True)
     with Note.held(request.table, shard.number) as note:
         job = Job(request, note)

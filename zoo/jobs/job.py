@@ -103,7 +103,7 @@ class Job:
         if obstacle and (taken := note.table if note.table.exists() else self.copies.in_the_way()):
             raise InputError(f"{taken} holds {obstacle}; choose another name, or pass --overwrite")
         self.copies.require_replaceable()
-        note.start_afresh(State(job=self.request.digest(), kinds=getattr(self.request.model, "gives_kinds", False)))
+        note.start_afresh(State(job=self.request.digest(), kinds=self.request.model.gives_kinds))
 
 
 def _with_rows(note: Note) -> int:

@@ -16,7 +16,7 @@ def migrate(note: Note, request: Request, files: list[str]) -> bool:
     """If `note` is of this request, on `files` or on the part of them that it knew, bring it to today's format."""
     written = note.table.stat().st_mtime
     known = next((some for some in _guesses(note, request, files) if _digest(request, some) == note.state.job), None)
-    if known is None or request.boxes or request.only:
+    if known is None or request.boxes or request.only or request.model.finder_fingerprint():
         return False
     rows, note.sources = note.sources.values(), deal(known, {}, request.shard.total)
     position, changes = note.state.position, Changes(None)
@@ -36,7 +36,7 @@ def _guesses(note: Note, request: Request, files: list[str]) -> list[list[str]]:
     then, given = [file for file in files if file in listed], {as_read(file): file for file in files}
     written = note.table.stat().st_ctime
     older = [file for file in then if not _is_newer(file, written, "st_ctime")]
-    return [then, older, [given.get(name.strip(), name) for name in note.sources]]
+    return [then, older, [given.get(name, name) for name in note.sources]]
 
 
 def _is_newer(file: str, time: float, date: str = "st_mtime") -> bool:

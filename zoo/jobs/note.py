@@ -162,7 +162,7 @@ class Note:
         width = len(next(csv.reader([titles_of(self.table).decode(errors="ignore")])))
         if not all(rows) or any(len(row) != width for row in rows[: len(rows) - (not tail.endswith(b"\n"))]):
             return False
-        upcoming, names = set(map(as_read, self.pending()[: len(rows) + 1])), [row[0].strip() for row in rows]
+        upcoming, names = set(map(as_read, self.pending()[: len(rows) + 1])), [row[0] for row in rows]
         return (
             self.state.format_version == 1
             or (  # which does not list its inputs

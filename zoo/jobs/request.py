@@ -51,6 +51,8 @@ class Request:
             raise InputError("shards write CSV; join them with `zoo merge`, then use `zoo convert`")
         if self.form != "csv" and not self.model.names:
             raise InputError(f"{self.form} holds points, and a {method} model has none; use csv")
+        if self.only and not self.model.gives_kinds:
+            raise InputError(f"a {method} model cannot tell kinds of head apart, which --only needs; faces-large can")
         if self.draw and os.path.realpath(self.draw) == os.path.realpath(self.out):
             raise InputError(f"{self.out}: --draw and --out need a folder each")
         if self.boxes and os.path.realpath(self.boxes) == os.path.realpath(self.table):
@@ -68,6 +70,5 @@ class Request:
     def digest(self) -> str:
         """Of all that decides an input's rows. Alike in every shard, and on every machine."""
         models = [model and model.fingerprint() for model in (self.model, self.pose)]
-        return hashlib.sha256(
-            repr((models, self.boxes and self.boxes.as_posix(), sorted(self.only))).encode()
-        ).hexdigest()
+        heads = self.model.finder_fingerprint(), self.boxes and self.boxes.as_posix(), sorted(self.only)
+        return hashlib.sha256(repr((models, heads)).encode()).hexdigest()
