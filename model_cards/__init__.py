@@ -1,1 +1,1 @@
-"""Every model's card comes from one template. The shipped models' also hold their measured results."""
+"""Every card comes from one template and its method's text. The shipped models' also hold their measured results."""

@@ -1,14 +1,18 @@
 import re
 import shutil
 
+import numpy as np
 import pytest
 from huggingface_hub import ModelCard
 
 import zoo
 from model_cards.__main__ import RESULTS, STORED
-from model_cards.render import with_results
+from model_cards.render import trained_card, with_results
 from tests.photos import CAT, PERSON
+from trainers.catalogue import TRAINERS
+from zoo.geometry.boxes import overlaps
 
+SHARED = ("What it does", "Training", "Data", "Limits")
 MEASURED = {item.name: item for item in STORED.validate_json(RESULTS.read_bytes())}
 
 
@@ -23,11 +27,26 @@ def test_a_card_agrees_with_its_weights_results_and_template(name):
     assert {"Supervision", "Data", "Limits", "Retraining"} <= set(re.findall(r"^## (.*)", model.card, re.MULTILINE))
 
 
-def test_a_cards_snippet_runs(each_model, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("name", zoo.list_models())
+def test_a_shipped_recipe_is_described_as_on_its_card(name):
+    model = zoo.from_pretrained(name, device="cpu")
+    method = model.config.method
+    recipe = TRAINERS[method][1].read(name, method, {})
+    new, shipped = (
+        dict(re.findall(r"^## (.*)\n\n(.*)", card, re.MULTILINE))
+        for card in (trained_card(method, recipe, {"labelled": 80, "per_species": 20}), model.card)
+    )
+    assert [new[heading] for heading in SHARED] == [shipped[heading] for heading in SHARED]
+
+
+def test_a_cards_snippet_prints_what_its_own_model_finds(each_model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(CAT.path, "photo.jpg")
-    exec(re.search(r"```python\n(.*?)```", each_model.card, re.DOTALL)[1], {})
-    assert re.search(r"\d+\.\d+", capsys.readouterr().out)
+    printed, faces = [], each_model.annotate(CAT.path)
+    exec(re.search(r"```python\n(.*?)```", each_model.card, re.DOTALL)[1], {"print": printed.append})
+    expected = faces.points if faces.names else faces.boxes if faces.angles is None else faces.angles
+    assert overlaps(faces.boxes, CAT.box[None]).tolist() == [[pytest.approx(1, abs=0.4)]]
+    assert np.array_equal(printed[0], expected)
 
 
 def test_a_fitted_model_keeps_the_terms_but_claims_no_results(model):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 import zoo
 from tests.photos import CAT
@@ -27,11 +28,26 @@ def test_a_version_1_model_gives_its_results():
     assert faces.scores == pytest.approx(np.array(expected["scores"]), abs=0.002)
 
 
-def test_a_version_1_run_resumes_to_its_model(labelled, tmp_path):
+def test_a_finished_version_1_run_gives_its_model_again(labelled, tmp_path):
     run = shutil.copytree(STORED / "run-1", tmp_path / "run", ignore=shutil.ignore_patterns("model"))
     recipe = FinderRecipe.model_validate(json.loads((run / "run.json").read_text())["recipe"])
     resumed, stored = map(zoo.from_pretrained, (train(FinderMethod, recipe, labelled, run), STORED / "run-1" / "model"))
     assert all(np.array_equal(array, resumed.stored.weights[name]) for name, array in stored.stored.weights.items())
+
+
+def test_an_unfinished_version_1_run_goes_on_as_it_would_have(labelled, tmp_path):
+    run = shutil.copytree(STORED / "run-1-unfinished", tmp_path / "run")
+    recipe = FinderRecipe.model_validate(json.loads((run / "run.json").read_text())["recipe"])
+    halfway, expected = load_file(run / "checkpoints/step-3/model.safetensors"), load_file(run / "expected.safetensors")
+    found = load_file(train(FinderMethod, recipe, labelled, run) / "model.safetensors")
+    learned = [name for name in expected if name.endswith(("weight", "bias"))]
+    way, miss = (
+        np.concatenate([(expected[name] - other[prefix + name].astype(float)).ravel() for name in learned])
+        for prefix, other in (("model.", halfway), ("", found))
+    )
+    assert np.linalg.norm(miss) < 0.2 * np.linalg.norm(way)  # not zero, since some CPUs train in bfloat16
+    assert found.keys() == expected.keys()
+    assert found["ranges"] == pytest.approx(expected["ranges"], rel=0.1)
 
 
 @pytest.mark.parametrize("name", ["selftrain-1", "headpose-1"])

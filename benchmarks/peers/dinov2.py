@@ -31,8 +31,8 @@ class Peer:
 
     def transfer(self, source: Path, points: np.ndarray, target: Path, source_box: Any, target_box: Any) -> Faces:
         queries = torch.from_numpy(to_crop(points, np.array(source_box))).float()[None]
-        looks = F.normalize(sample(self.features(source, tuple(source_box)), queries), dim=-1)
-        found, _ = peaks(SHARPNESS * similarity(looks, self.features(target, tuple(target_box))))
+        descriptors = F.normalize(sample(self.features(source, tuple(source_box)), queries), dim=-1)
+        found, _ = peaks(SHARPNESS * similarity(descriptors, self.features(target, tuple(target_box))))
         boxes = np.array([target_box])
         return Faces(boxes, to_photo(found.numpy(), boxes), [f"p{index}" for index in range(len(points))])
 

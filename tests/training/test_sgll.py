@@ -111,6 +111,20 @@ def test_the_captured_attention_equals_the_value_computed_directly(diffusion, ve
         hook.remove()
 
 
+@pytest.mark.parametrize("version", ["1.5", "xl"])
+def test_text_encoders_that_were_saved_in_float16_run_in_float32(version, tmp_path):
+    pipeline = small_pipeline(version)
+    for name, part in pipeline.components.items():
+        if name.startswith("text_encoder"):
+            part.half()
+    pipeline.save_pretrained(tmp_path)
+    assert "float16" in (tmp_path / "text_encoder" / "config.json").read_text()
+    backbone = load_backbone("stable-diffusion", str(tmp_path), CPU)
+    tokens, _ = backbone.read("eye")
+    assert tokens.dtype == torch.float32
+    assert backbone.cross_attention(backbone.encode(face(32)), tokens[None]).isfinite().all()
+
+
 def test_training_moves_a_tokens_peak_to_a_planted_spot(diffusion):
     config = SgllConfig(
         kind="stable-diffusion",

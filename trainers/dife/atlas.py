@@ -1,7 +1,7 @@
 """An atlas of face parts, learned from teacher features alone, and the matches between faces that it guides.
 
 The teacher knows an eye from a nose, but often not the left eye from the right. The atlas gives each part
-one look for all species and each species a model of its shape, so a whole face settles every part's place.
+one descriptor for all species and each species a model of its shape, so a whole face settles every part's place.
 """
 
 import math
@@ -26,7 +26,7 @@ class Placement(NamedTuple):
     """Where the atlas's K parts lie on N faces."""
 
     points: Tensor  # (N, K, 2)
-    match: Tensor  # (N, K), the cosine of each part's look with the face there
+    match: Tensor  # (N, K), the cosine of each part's descriptor with the face there
     headness: Tensor  # (N, H, W), how much each cell looks like a distinctive part
 
     def of(self, faces: Tensor, device: torch.device) -> "Placement":
@@ -34,7 +34,7 @@ class Placement(NamedTuple):
 
 
 class Atlas(NamedTuple):
-    looks: Tensor  # (K, C), the mean feature of each part: longer where faces agree more
+    descriptors: Tensor  # (K, C), the mean feature of each part: longer where faces agree more
     shapes: list[ShapePrior]  # one for each species
 
     @classmethod
@@ -46,8 +46,8 @@ class Atlas(NamedTuple):
         points = [start.expand(len(group), -1, -1) for group in faces]
         shapes = [ShapePrior.learn(start[None], MODES, smoothness=1)] * len(faces)
         for index in range(ROUNDS + 1):
-            looks = torch.stack([sample(*pair).mean(0) for pair in zip(faces, points, strict=True)]).mean(0)
-            atlas = cls(looks, shapes)
+            descriptors = torch.stack([sample(*pair).mean(0) for pair in zip(faces, points, strict=True)]).mean(0)
+            atlas = cls(descriptors, shapes)
             if index < ROUNDS:
                 tilts = TILTS if index >= ROUNDS // 2 else (0,)
                 placed = [atlas._place(group, kind, tilts) for kind, group in enumerate(faces)]
@@ -65,8 +65,8 @@ class Atlas(NamedTuple):
         return Placement(*(torch.cat(values)[order] for values in zip(*placed, strict=True)))
 
     def _place(self, features: Tensor, kind: int, tilts: tuple[int, ...]) -> Placement:
-        shape, salience = self.shapes[kind], self.looks.norm(dim=1) / self.looks.norm(dim=1).max()
-        cosines = similarity(F.normalize(self.looks, dim=1)[None], features)
+        shape, salience = self.shapes[kind], self.descriptors.norm(dim=1) / self.descriptors.norm(dim=1).max()
+        cosines = similarity(F.normalize(self.descriptors, dim=1)[None], features)
         logits = SHARPNESS * cosines
 
         def look(expected: Tensor, spread: float) -> tuple[Tensor, Tensor, Tensor]:

@@ -40,9 +40,9 @@ def match(queries: Tensor, source: Taught, target: Taught, use_atlas: bool) -> t
 def _follow(
     points: Tensor, source: Taught, target: Taught, popularity: Tensor, use_atlas: bool
 ) -> tuple[Tensor, Tensor]:
-    looks = F.normalize(sample(source.features, points), dim=-1)
-    logits = similarity(looks.to(target.features.dtype), target.features).float().mul_(SHARPNESS)
+    descriptors = F.normalize(sample(source.features, points), dim=-1)
+    logits = similarity(descriptors.to(target.features.dtype), target.features).float().mul_(SHARPNESS)
     logits -= 0.5 * popularity.float().log().view_as(logits[:, :1])  # or a few cells would attract most matches
     expected, spread = (carry(points, source.parts, target.parts), 0.13) if use_atlas else (points, 0.32)
     found, _ = peaks(favour(logits, expected, spread))
-    return found, (looks * sample(target.features, found)).sum(-1)
+    return found, (descriptors * sample(target.features, found)).sum(-1)

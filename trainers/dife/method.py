@@ -36,7 +36,7 @@ class Photos(NamedTuple):
 
     views: Tensor  # (N + T, S, S, 3)
     queries: Tensor  # (N + T, Q, 2)
-    looks: Tensor  # (N + T, Q, C), the teacher's features at the queries
+    descriptors: Tensor  # (N + T, Q, C), the teacher's features at the queries
     matches: Tensor  # (P, N, Q, 2), where each face shows the queries of its P partners
     trust: Tensor  # (P, N, Q)
 
@@ -118,7 +118,7 @@ class DifeMethod(Method):
         vectors = F.normalize(sample(embedding, batch.queries)[:count], dim=-1)
         shown = in_view(batch.queries)
         predicted = self.to_teacher(sample(features, batch.queries))
-        distance = 1 - F.cosine_similarity(predicted, batch.looks, dim=-1)
+        distance = 1 - F.cosine_similarity(predicted, batch.descriptors, dim=-1)
         across = [
             matching_loss(vectors.roll(-shift, 0), first, matches, trust * shown[:count].roll(-shift, 0))
             for shift, matches, trust in zip(PARTNERS, batch.matches, batch.trust, strict=True)

@@ -23,22 +23,24 @@ def partners(count: int) -> list[int]:
     return torch.arange(count).roll(count // 2).tolist()
 
 
-def starting_looks(embeddings: Tensor, reach: float) -> Tensor:
+def starting_descriptors(embeddings: Tensor, reach: float) -> Tensor:
     """(K, C), from the `embeddings` (2, N, C, H, W) of faces and of their mirror images. `reach` is the grid's."""
     x, y = (torch.arange(COLUMNS) + 0.4) / COLUMNS * reach, torch.linspace(-reach, reach, ROWS)
     half = torch.cartesian_prod(x, y)
-    looks = sample(
+    descriptors = sample(
         embeddings.mean((0, 1), dtype=torch.float32)[None], torch.cat([half, half * torch.tensor([-1, 1])])[None]
     )[0]
-    return F.normalize(looks)
+    return F.normalize(descriptors)
 
 
-def sight(looks: Tensor, embeddings: Tensor) -> Sightings:
+def sight(descriptors: Tensor, embeddings: Tensor) -> Sightings:
     """The mean of each landmark's place in a face and in its mirror image, weighted by how well the two agree."""
     found = []
     for plain, mirrored in embeddings.split(64, dim=1):
-        here, sure = locate(similarity(SHARPNESS * looks[None], plain.float()))
-        there, sure_there = locate(similarity(SHARPNESS * looks[None, partners(len(looks))], mirrored.float()).flip(3))
+        here, sure = locate(similarity(SHARPNESS * descriptors[None], plain.float()))
+        there, sure_there = locate(
+            similarity(SHARPNESS * descriptors[None, partners(len(descriptors))], mirrored.float()).flip(3)
+        )
         agreement = 1 / (1 + (here - there).square().sum(-1) / 0.06**2)
         found.append(((here + there) / 2, sure * sure_there * agreement))
     return Sightings(*(torch.cat(values) for values in zip(*found, strict=True)))

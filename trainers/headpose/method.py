@@ -11,7 +11,7 @@ from pydantic import Field
 from torch import Tensor
 
 from trainers.boxes import BoxedPhotos
-from trainers.headpose.landmarks import LANDMARKS, partners, sight, starting_looks
+from trainers.headpose.landmarks import LANDMARKS, partners, sight, starting_descriptors
 from trainers.loop import Method, starting_network
 from trainers.posing import Posed, PoseRecipe, depth_maps, named_faces, new_views, random_turns
 from zoo.fitting.augment import CONTEXT, Warp, occlude, plain_views, recolour, typical_views
@@ -49,11 +49,11 @@ class HeadPoseMethod(Method):
         self.model = starting_network(recipe, HeadPoseConfig(mirror=tuple(partners(LANDMARKS)))).to(device).eval()
         self.faces = BoxedPhotos(recipe, data, device).crops(self.model.config.crop_size)
         origin, embeddings = named_faces(recipe.origin, self.faces), self._embeddings()
-        looks = starting_looks(embeddings, recipe.reach)
+        descriptors = starting_descriptors(embeddings, recipe.reach)
         self.depths = depth_maps(recipe, self.faces.crops, device)
-        self.posed = Posed.estimate(*sight(looks, embeddings), partners(LANDMARKS), origin, self.depths)
+        self.posed = Posed.estimate(*sight(descriptors, embeddings), partners(LANDMARKS), origin, self.depths)
         self.frontal = self.posed.frontal()
-        self.model.looks.data, self.model.shape = looks.to(device), self.posed.shape.to(device)
+        self.model.looks.data, self.model.shape = descriptors.to(device), self.posed.shape.to(device)
 
     def batch(self, rng: np.random.Generator) -> Batch:
         recipe, posed, mirrored = self.recipe, self.posed, rng.random() < 0.5

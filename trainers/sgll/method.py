@@ -148,8 +148,10 @@ class SgllMethod(Method):
         found = [candidates(backbone, chunk, prompts, recipe.self_attention) for chunk in self._chunks(self.latents[0])]
         points, weights = survivors(features, torch.cat(found).cpu(), recipe.model.landmarks, recipe.cycle_consistency)
         if recipe.model.kind == "dinov2":  # each token starts as its landmark's mean feature
-            looks = torch.cat([sample(face[None].float(), at[None]) for face, at in zip(features, points, strict=True)])
-            self.model.tokens[: recipe.model.landmarks] = as_tokens((looks * weights[..., None]).sum(0))
+            descriptors = torch.cat(
+                [sample(face[None].float(), at[None]) for face, at in zip(features, points, strict=True)]
+            )
+            self.model.tokens[: recipe.model.landmarks] = as_tokens((descriptors * weights[..., None]).sum(0))
         return Landmarks(points, weights)
 
     @torch.no_grad()

@@ -28,9 +28,9 @@ class Prompt(NamedTuple):
     words: slice  # the tokens whose attention counts
 
 
-def as_tokens(looks: Tensor) -> Tensor:
+def as_tokens(descriptors: Tensor) -> Tensor:
     """DINOv2's features (K, C) serve as tokens (K, C) that attend to places like them."""
-    return SHARPNESS * F.normalize(looks)
+    return SHARPNESS * F.normalize(descriptors)
 
 
 def choose_prompts(recipe: SgllRecipe, backbone: AttentionBackbone, faces: Crops, describe: Describe) -> list[Prompt]:
@@ -39,15 +39,15 @@ def choose_prompts(recipe: SgllRecipe, backbone: AttentionBackbone, faces: Crops
     if recipe.model.kind != "dinov2":
         raise InputError('Stable Diffusion needs text prompts, such as prompts = ["eye", "nose", "mouth"]')
     if recipe.example:
-        looks = _example_looks(recipe.example, faces, describe)
+        descriptors = _example_descriptors(recipe.example, faces, describe)
     else:
         features = describe(faces.crops[:CLUSTERED_FACES]).float()
         inner = sample(features, 0.75 * grid(8).expand(len(features), -1, -1))  # the edges are mostly background
-        looks = k_means(inner.flatten(0, 1), 2 * recipe.model.landmarks)
-    return [Prompt(token[None], slice(1)) for token in as_tokens(looks)]
+        descriptors = k_means(inner.flatten(0, 1), 2 * recipe.model.landmarks)
+    return [Prompt(token[None], slice(1)) for token in as_tokens(descriptors)]
 
 
-def _example_looks(example: Example, faces: Crops, describe: Describe) -> Tensor:
+def _example_descriptors(example: Example, faces: Crops, describe: Describe) -> Tensor:
     (index,) = named_faces((example.photo,), faces)
     points = torch.from_numpy(to_crop(np.array(example.points), faces.boxes[index])).float()
     if not in_view(points).all():
