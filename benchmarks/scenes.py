@@ -13,7 +13,7 @@ import numpy as np
 import zoo
 from zoo.evaluation.photos import MIN_OVERLAP
 from zoo.formats.imagefolder import Row, read_rows
-from zoo.geometry.boxes import overlaps, sides
+from zoo.geometry.boxes import iou, sides
 from zoo.media.images import load_image
 from zoo.media.listing import find_images
 from zoo.pipeline.base import Pipeline
@@ -36,8 +36,8 @@ def score_scene(model: Pipeline, sets: list[list[Row]], background: Path) -> tup
         heads.append(box * zoom + (x, y, x, y))
         photos.append((x, y, x + photo.width, y + photo.height))
     found = model.annotate(scene).boxes
-    recall = (overlaps(np.array(heads), found) >= MIN_OVERLAP).any(1).mean()
-    return recall, int((overlaps(found, np.array(photos)).max(1) == 0).sum())
+    recall = (iou(np.array(heads), found) >= MIN_OVERLAP).any(1).mean()
+    return recall, int((iou(found, np.array(photos)).max(1) == 0).sum())
 
 
 if __name__ == "__main__":

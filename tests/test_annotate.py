@@ -5,7 +5,7 @@ from skimage import data
 
 import zoo
 from tests.photos import CAT, PERSON, both, gaps
-from zoo.geometry.boxes import overlaps, sides
+from zoo.geometry.boxes import iou, sides
 
 MIRRORED = [1, 0, 2, 3]
 
@@ -61,13 +61,13 @@ def test_many_small_heads_come_largest_first(finder):
         planted.append(box + np.tile(corner, 2))
     faces = finder.annotate(canvas)
     assert len(faces) == 6
-    assert overlaps(np.array(planted), faces.boxes).max(1).min() > 0.5
+    assert iou(np.array(planted), faces.boxes).max(1).min() > 0.5
     assert (np.diff(sides(faces.boxes)) <= 0).all()
 
 
 def test_faint_candidates_are_judged_where_no_head_was_found(finder, monkeypatch):
     monkeypatch.setattr("zoo.detection.search.LIKELY", 1)
-    assert overlaps(finder.annotate(CAT.path).boxes, CAT.box[None]).max() > 0.5
+    assert iou(finder.annotate(CAT.path).boxes, CAT.box[None]).max() > 0.5
     monkeypatch.setattr("zoo.detection.search.MAX_FAINT", 0)
     assert len(finder.annotate(CAT.path)) == 0
 

@@ -10,7 +10,7 @@ from model_cards.__main__ import RESULTS, STORED
 from model_cards.render import trained_card, with_results
 from tests.photos import CAT, PERSON
 from trainers.catalogue import TRAINERS
-from zoo.geometry.boxes import overlaps
+from zoo.geometry.boxes import iou
 
 SHARED = ("What it does", "Training", "Data", "Limits")
 MEASURED = {item.name: item for item in STORED.validate_json(RESULTS.read_bytes())}
@@ -45,7 +45,7 @@ def test_a_cards_snippet_prints_what_its_own_model_finds(each_model, tmp_path, m
     printed, faces = [], each_model.annotate(CAT.path)
     exec(re.search(r"```python\n(.*?)```", each_model.card, re.DOTALL)[1], {"print": printed.append})
     expected = faces.points if faces.names else faces.boxes if faces.angles is None else faces.angles
-    assert overlaps(faces.boxes, CAT.box[None]).tolist() == [[pytest.approx(1, abs=0.4)]]
+    assert iou(faces.boxes, CAT.box[None]).tolist() == [[pytest.approx(1, abs=0.4)]]
     assert np.array_equal(printed[0], expected)
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from zoo.geometry.boxes import boxes_at, overlaps, to_crop, to_photo
+from zoo.geometry.boxes import boxes_at, iou, to_crop, to_photo
 from zoo.geometry.crops import PADDING, crop
 from zoo.nn.matching import favour, grid, locate, sample
 from zoo.nn.named_points import NamedPoints
@@ -26,7 +26,7 @@ def test_crop_coordinates_lead_back(box, seed):
 
 @given(boxes, boxes)
 def test_overlap_is_symmetric_and_bounded(a, b):
-    table = overlaps(np.array([a, b]), np.array([a, b]))
+    table = iou(np.array([a, b]), np.array([a, b]))
     assert np.diag(table) == pytest.approx(1)
     assert 0 <= table[0, 1] == pytest.approx(table[1, 0])
     assert table[0, 1] <= 1 + 1e-9

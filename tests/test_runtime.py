@@ -20,7 +20,7 @@ import zoo
 from tests.photos import CAT, PERSON, gaps
 from trainers.graphs import wanted
 from zoo.cli import main
-from zoo.geometry.boxes import overlaps, to_photo
+from zoo.geometry.boxes import iou, to_photo
 from zoo.geometry.crops import crop
 from zoo.nn.linear import solve
 from zoo.runtime.export import template
@@ -184,8 +184,8 @@ def test_the_8_bit_finder_finds_what_the_float_one_finds(finder):
     exact = zoo.from_pretrained("finder", precision="float32")
     assert all(finder.blueprint.ranges(method) is not None for method in ("judge", "scout.maps"))
     for photo in (PERSON, CAT):
-        assert overlaps(*(one.search.candidates(photo.image, [3, 7])[0] for one in (finder, exact)))[:, 0].max() > 0.9
-        assert overlaps(finder.annotate(photo.path).boxes, exact.annotate(photo.path).boxes).max() > 0.95
+        assert iou(*(one.search.candidates(photo.image, [3, 7])[0] for one in (finder, exact)))[:, 0].max() > 0.9
+        assert iou(finder.annotate(photo.path).boxes, exact.annotate(photo.path).boxes).max() > 0.95
 
 
 def test_a_reader_may_reuse_its_buffer(model):

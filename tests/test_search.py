@@ -8,7 +8,7 @@ from PIL import Image
 
 from zoo.detection.candidates import Examined, clashes, distinct
 from zoo.detection.pyramid import from_level, level, smallest_head, zooms
-from zoo.geometry.boxes import boxes_at, overlaps, sides
+from zoo.geometry.boxes import boxes_at, iou, sides
 
 HEAD = np.array([[100.0, 100, 300, 300]])
 
@@ -48,7 +48,7 @@ def looks_at(candidates):
 
     def look(boxes):
         seen.extend(boxes.tolist())
-        fits = overlaps(boxes, HEAD)
+        fits = iou(boxes, HEAD)
         return np.where(fits > 0.2, HEAD, boxes), fits[:, 0]
 
     return seen, Examined().and_then(np.array(candidates, float), look).scores.max()

@@ -15,7 +15,7 @@ from trainers.recipe import Recipe, Source
 from trainers.teachers.cache import Teacher
 from trainers.teachers.heads import HeadTemplate
 from zoo.fitting.augment import Warp
-from zoo.geometry.boxes import overlaps
+from zoo.geometry.boxes import iou
 from zoo.nn.matching import grid, sample
 
 CPU = torch.device("cpu")
@@ -55,7 +55,7 @@ def test_the_teacher_finds_a_head_in_a_new_place(teacher):
     image, box, _ = PERSON.moved(10, 0.7)
     canvas = Image.new("RGB", (500, 380), "grey")
     canvas.paste(image, (130, 20))
-    assert overlaps(template.find(canvas), box[None] + [130, 20, 130, 20]).item() > 0.5
+    assert iou(template.find(canvas), box[None] + [130, 20, 130, 20]).item() > 0.5
 
 
 @given(st.integers(0, 10_000), st.booleans())

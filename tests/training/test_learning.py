@@ -15,7 +15,7 @@ from trainers.finder.method import FinderMethod, FinderRecipe
 from trainers.loop import train
 from trainers.recipe import Source
 from zoo.fitting.losses import matching_loss
-from zoo.geometry.boxes import overlaps
+from zoo.geometry.boxes import iou
 from zoo.nn.matching import grid, sample
 
 SOURCES = [{"species": name, "path": name} for name in ("person", "cat")]
@@ -42,7 +42,7 @@ def test_the_finder_learns_to_find_heads(labelled, tmp_path):
     assert "scout.ranges" in finder.stored.weights
     for photo in (PERSON, CAT):
         faces = finder.annotate(photo.path)
-        assert overlaps(faces.boxes, photo.box[None])[faces.box_scores.argmax()] > 0.5
+        assert iou(faces.boxes, photo.box[None])[faces.box_scores.argmax()] > 0.5
 
 
 def test_the_atlas_tells_left_from_right_where_looks_alone_cannot():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.geometry.boxes import areas, intersections, overlaps, sides
+from zoo.geometry.boxes import areas, intersections, iou, sides
 
 Look = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # boxes (N, 4) → better ones, and their scores (N,)
 
@@ -41,7 +41,7 @@ class Examined(NamedTuple):
             return boxes
         within = intersections(boxes, self.boxes[self.scores > OBVIOUS]) > NESTED * areas(boxes)[:, None]
         boxes = boxes[~within.any(1)]
-        return boxes[overlaps(boxes, self.seen).max(1) < SAME] if len(boxes) else boxes
+        return boxes[iou(boxes, self.seen).max(1) < SAME] if len(boxes) else boxes
 
 
 def clashes(a: np.ndarray, b: np.ndarray) -> np.ndarray:

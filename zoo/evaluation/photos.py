@@ -6,7 +6,7 @@ import numpy as np
 
 from zoo.evaluation.labelled import box_pixels, scored_names
 from zoo.formats.imagefolder import Row
-from zoo.geometry.boxes import overlaps
+from zoo.geometry.boxes import iou
 from zoo.pipeline.base import Pipeline
 
 MIN_OVERLAP = 0.3
@@ -20,7 +20,7 @@ def photo_error(model: Pipeline, rows: list[Row]) -> dict[str, float]:
     for labelled, faces in zip(by_photo.values(), model.annotate_many(by_photo), strict=True):
         boxes = np.array([row.box for row in labelled])
         free = np.ones(len(faces), bool)
-        for row, overlap in zip(labelled, overlaps(boxes, faces.boxes), strict=True):
+        for row, overlap in zip(labelled, iou(boxes, faces.boxes), strict=True):
             if (overlap * free).max(initial=0) < MIN_OVERLAP:
                 continue
             best = (overlap * free).argmax()

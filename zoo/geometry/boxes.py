@@ -52,7 +52,7 @@ def intersections(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return areas(np.concatenate([np.maximum(a[:, None, :2], b[:, :2]), np.minimum(a[:, None, 2:], b[:, 2:])], -1))
 
 
-def overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """(N, 4) and (M, 4) → intersection over union (N, M)."""
     shared = intersections(a, b)
     return shared / (areas(a)[:, None] + areas(b) - shared)
