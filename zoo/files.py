@@ -69,4 +69,4 @@ def is_as_written(path: Path, written: str | None) -> bool:
 
 def cache_folder() -> Path:
     """For what can be made again, and so is safe to delete."""
-    return Path(os.environ.get("ZOO_CACHE", Path.home() / ".cache" / "zoo"))
+    return Path(os.environ.get("ZOO_CACHE") or Path.home() / ".cache" / "zoo")

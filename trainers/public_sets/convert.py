@@ -8,7 +8,7 @@ import numpy as np
 from trainers.public_sets.layouts import LAYOUTS, Scheme, read
 from zoo.errors import InputError
 from zoo.faces import Faces
-from zoo.files import atomic
+from zoo.files import move_in, scratch
 from zoo.formats.bundle import gather
 from zoo.formats.imagefolder import METADATA
 from zoo.geometry.boxes import boxes_at
@@ -27,7 +27,7 @@ def convert(name: str, source: Path, out: Path, labelled: bool = True) -> int:
     ]
     if not any(record.faces for record in records):
         raise InputError(f"{source}: no face was found; {name} takes {LAYOUTS[name].source}")
-    with atomic(out) as draft:
+    with scratch(out.parent) as draft:
         pictures = gather((record for record in records if record.faces), draft)
         rows = [
             {"file_name": picture.name, "box": picture.faces.boxes[index].round(2).tolist()}
@@ -36,6 +36,7 @@ def convert(name: str, source: Path, out: Path, labelled: bool = True) -> int:
             for index in range(len(picture.faces))
         ]
         (draft / METADATA).write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+        move_in(draft, out)
     return len(rows)
 
 

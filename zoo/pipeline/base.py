@@ -183,7 +183,7 @@ class Pipeline:
         return hashlib.sha256(repr(identity).encode()).hexdigest()
 
     def save_pretrained(self, save_directory: str | Path, *, push_to_hub: bool = False, **options: Any) -> str | None:
-        """Write the model's folder. An earlier model there is replaced, but nobody else's files are.
+        """Write the model's folder. An earlier model there is replaced, but no file that somebody wrote or edited is.
 
         Args:
             save_directory: The folder, which is made if need be.

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 from pydantic import ValidationError
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
 from zoo.errors import InputError, explain
@@ -21,6 +21,7 @@ from zoo.store.hub import upload
 
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
 RANGES = "ranges"  # the tensor (L, 2) beside an `encoder` that holds the range of each of its activations
+SAVED_WITH = "saved_with"  # the key, in the weights' metadata, of the other files' checksums
 BLANK_CARD = "---\nlibrary_name: zoo\npipeline_tag: keypoint-detection\n---\n"
 
 
@@ -53,20 +54,32 @@ class StoredModel:
         return hashlib.sha256(config + save(weights)).hexdigest()
 
     def save_pretrained(self, folder: str | Path) -> None:
-        """Write the model's folder. An earlier model there is replaced, but nobody else's files are."""
+        """Write the model's folder. An earlier model there is replaced only as zoo wrote it, with nothing edited."""
         folder = Path(folder).expanduser()
-        ours = (folder / CONFIG).is_file() and b'"format_version"' in (folder / CONFIG).read_bytes()
-        foreign = [name for name in (CONFIG, WEIGHTS, CARD) if (folder / name).exists() and not ours]
-        if foreign:
-            raise InputError(f"{folder} holds a {foreign[0]} that is not a zoo model's; choose another folder")
         files = {
             CONFIG: (self.config.model_dump_json(indent=2) + "\n").encode(),
-            WEIGHTS: save(as_stored(self.weights)),
             CARD: (self.card or BLANK_CARD).encode(),
         }
+        checksums = json.dumps({name: hashlib.sha256(content).hexdigest() for name, content in files.items()})
+        files[WEIGHTS] = save(as_stored(self.weights), {SAVED_WITH: checksums})
+        for name in sorted(files.keys() - _as_saved(folder)):
+            if (path := folder / name).exists() and not self._loses_nothing(path, files[name]):
+                raise InputError(
+                    f"{folder} holds a {name} that is not a zoo model's as this release saved it; "
+                    "move it away, or choose another folder"
+                )
         with ExitStack() as drafts:  # no file is replaced until all are written
             for name, content in files.items():
                 drafts.enter_context(atomic(folder / name)).write_bytes(content)
+
+    def _loses_nothing(self, path: Path, content: bytes) -> bool:
+        """Whether `content` says what the file at `path` does, as when a model is saved where it was loaded from."""
+        with suppress(InputError, SafetensorError, TypeError):
+            if path.name == CONFIG:
+                return _read_config(path, {self.config.method: type(self.config)}, "") == self.config
+            if path.name == WEIGHTS:
+                return save(as_stored(load_file(path))) == save(as_stored(self.weights))
+        return path.read_bytes().splitlines() == content.splitlines()
 
     def push_to_hub(self, repo: str, private: bool, token: str | None, message: str) -> str:
         """Upload the model's folder in one commit, and return its address."""
@@ -81,6 +94,15 @@ def as_stored(weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         name: array.astype(array.dtype if array.dtype.kind != "f" else "f2" if array.ndim == 4 else "f4", order="C")
         for name, array in weights.items()
     }
+
+
+def _as_saved(folder: Path) -> set[str]:
+    """Which files in `folder` are as `save_pretrained` left them. The weights hold the others' checksums."""
+    with suppress(OSError, SafetensorError, KeyError), safe_open(folder / WEIGHTS, "numpy") as weights:
+        checksums = json.loads((weights.metadata() or {})[SAVED_WITH])
+        present = {name: (folder / name).read_bytes() for name in (CONFIG, CARD) if (folder / name).is_file()}
+        return {WEIGHTS, *(name for name in present if hashlib.sha256(present[name]).hexdigest() == checksums[name])}
+    return set()
 
 
 def _read_config(path: Path, configs: Mapping[str, type[ModelConfig]], name: str) -> ModelConfig:
