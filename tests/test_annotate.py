@@ -87,6 +87,15 @@ def test_no_face_gives_an_empty_result(model, image):
     assert model.embed(image).shape[0] == 0
 
 
+@pytest.mark.xfail(reason="in 8 bits, the last digit of a few weights decides these, and they fall on the wrong side")
+@pytest.mark.parametrize("check", ["rocket", "mouth"])
+def test_the_narrow_cases_hold_in_8_bits_too(model, check):
+    if check == "rocket":
+        assert len(model.annotate(data.rocket())) == 0
+    else:
+        assert gaps(model.annotate(CAT.path).points[0], CAT.points).max() < 0.05 * CAT.side
+
+
 def test_the_embedding_overrules_a_finder_that_an_object_fools():
     # In float32: this photo is so near the threshold that the rounding of a few 8-bit weights decides it.
     models = (zoo.from_pretrained(name, precision="float32") for name in ("finder", "dife-all"))
