@@ -11,6 +11,7 @@ from zoo.evaluation.labelled import read_labelled
 from zoo.evaluation.photos import photo_error
 from zoo.evaluation.pose import pose_error, pose_steadiness
 from zoo.evaluation.transfer import transfer_error
+from zoo.evaluation.wild import wild_accuracy
 from zoo.pipeline.base import Pipeline
 from zoo.registry import SHIPPED, from_pretrained, list_models
 from zoo.store.folders import CARD
@@ -27,7 +28,9 @@ def measure(name: str, model: Pipeline, data: Path) -> Measured:
     def test(name: str) -> list:
         return read_labelled(data / name / "test")
 
-    if method in ("finder", "dife"):
+    if method == "faces":
+        runs += [("wild", one, wild_accuracy(model, test(one)), ("found", "right")) for one in ("wild", "bird", "farm")]
+    elif method in ("finder", "dife"):
         every = species in ([], ["all"])
         keys = ("recall",) if method == "finder" else ("recall", "error")
         runs += [("photo", one, photo_error(model, test(one)), keys) for one in (EVERY_SPECIES if every else species)]

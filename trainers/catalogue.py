@@ -4,6 +4,8 @@ from typing import Any
 
 from trainers.dife.method import DifeMethod
 from trainers.dife.recipe import DifeRecipe
+from trainers.faces.method import FacesMethod
+from trainers.faces.recipe import FacesRecipe
 from trainers.finder.method import FinderMethod, FinderRecipe
 from trainers.headpose.method import HeadPoseMethod, HeadPoseRecipe
 from trainers.selftrain.method import SelfTrainMethod
@@ -13,6 +15,7 @@ from trainers.sgll.recipe import SgllRecipe
 from trainers.stylegan.method import StyleGanMethod, StyleGanRecipe
 
 TRAINERS: dict[str, tuple[Any, Any, str]] = {
+    "faces": (FacesMethod, FacesRecipe, "labelled"),
     "finder": (FinderMethod, FinderRecipe, "finder"),
     "stylegan": (StyleGanMethod, StyleGanRecipe, "human"),
     "dife": (DifeMethod, DifeRecipe, "all"),

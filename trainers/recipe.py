@@ -39,13 +39,18 @@ class Recipe(Settings):
 
     @classmethod
     def read(cls, name: str, method: str, changes: dict[str, Any]) -> Self:
-        """A shipped recipe or a TOML file, with `changes` to its keys; dots reach into tables."""
+        """A shipped recipe or a TOML file, with `changes` to its keys; dots reach into tables.
+
+        One that `extends` another takes the keys that it lacks from there.
+        """
         shipped = {path.stem.removeprefix(f"{method}-"): path for path in sorted(RECIPES.glob(f"{method}*.toml"))}
         path = shipped.get(name.removeprefix(f"{method}-"), Path(name))
         if not path.is_file():
             raise InputError(f"{name}: no such recipe; give a TOML file or one of {', '.join(shipped)}")
         try:
             values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            if "extends" in values:
+                values = cls.read(str(values.pop("extends")), method, {}).model_dump(exclude_unset=True) | values
             for key, value in changes.items():
                 *tables, last = key.split(".")
                 table = values

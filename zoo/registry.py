@@ -32,9 +32,11 @@ class Method(NamedTuple):
 
 
 SHIPPED = Path(__file__).parent / "weights"
-DEFAULT_MODEL = "dife-all"
+DEFAULT_MODEL = "dife-all"  # where a model must be whole in the package, or be fitted
+BEST_MODEL = "faces-large"  # the default of the command line and the Space
 METHODS = {
     "dife": Method(configs.DifeConfig, "zoo.pipeline.dife:DifePipeline", "zoo.models.dife:Dife"),
+    "faces": Method(configs.FacesConfig, "zoo.pipeline.faces:FacesPipeline", "zoo.models.faces:FacesNetwork"),
     "finder": Method(configs.FinderConfig, "zoo.pipeline.finder:FinderPipeline", "zoo.models.finder:Finder"),
     "headpose": Method(configs.HeadPoseConfig, "zoo.pipeline.crops:PosePipeline", "zoo.models.headpose:HeadPose"),
     "selftrain": Method(

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
-from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
 from trainers.clustering import k_means
 from trainers.data import photos
+from trainers.readouts import palette, separating_plane
 from trainers.recipe import Source
 from zoo.errors import InputError
 from zoo.faces import Faces
@@ -66,7 +66,9 @@ def name_points(trained: Dife, examples: Examples, crops: Tensor, species: Tenso
     on_head = salience > salience.quantile(BACKGROUND_SHARE)
 
     # Sharpened, so that one species' labels do not leak into the corrections of another.
-    head.resemblance = 3 * torch.stack([_plane(features.mean((2, 3)), species == kind) for kind in species.unique()])
+    head.resemblance = 3 * torch.stack(
+        [separating_plane(features.mean((2, 3)), species == kind) for kind in species.unique()]
+    )
     head.looks[len(examples.names) :] = F.normalize(k_means(cells, model.config.supports, salience.square() * on_head))
     fit_detectors(model, examples, mirror_order(model, examples), VIEWS * len(examples.crops))
     points, scores = locate(head.logits(embedding, features))
@@ -74,16 +76,6 @@ def name_points(trained: Dife, examples: Examples, crops: Tensor, species: Tenso
     head.mean_shape, head.shape_modes = ShapePrior.of_faces(points[surest], MODES, smoothness=0.3)
 
     model.part_centres = F.normalize(k_means(cells, model.config.parts, salience**4))
-    model.outline = _plane(cells, on_head)
-    variances, axes = torch.linalg.eigh(cells[on_head].T.cov())
-    model.palette = (axes / variances.clamp(min=1e-6).sqrt())[:, -3:].contiguous()
+    model.outline = separating_plane(cells, on_head)
+    model.palette = palette(cells[on_head])
     return store(model, typical_views(crops, model.config.crop_size))
-
-
-def _plane(vectors: Tensor, inside: Tensor) -> Tensor:
-    """Weights and a bias (C + 1,) that give the logit of `inside` (N,) from `vectors` (N, C)."""
-    if inside.all():
-        return torch.zeros(vectors.shape[1] + 1)
-    spread = vectors.std(0).mean()
-    fit = LogisticRegression(max_iter=1000).fit((vectors / spread).numpy(), inside.numpy())
-    return torch.tensor([*fit.coef_[0] / float(spread), *fit.intercept_], dtype=torch.float32)

@@ -61,7 +61,12 @@ def distinct(boxes: np.ndarray, scores: np.ndarray, merits: np.ndarray) -> tuple
 
 def non_max_suppression(boxes: np.ndarray) -> np.ndarray:
     """Which of `boxes` (N, 4), best first, clash with no better one that is kept."""
-    keep = np.ones(len(boxes), bool)
-    for index, clash in enumerate(clashes(boxes, boxes) if len(boxes) > 1 else ()):
+    return survivors(clashes(boxes, boxes)) if len(boxes) > 1 else np.ones(len(boxes), bool)
+
+
+def survivors(clashing: np.ndarray) -> np.ndarray:
+    """The same for any N things, best first, from which of them are `clashing` (N, N)."""
+    keep = np.ones(len(clashing), bool)
+    for index, clash in enumerate(clashing):
         keep[index] = not (clash & keep)[:index].any()
     return keep

@@ -18,7 +18,7 @@ _local = threading.local()
 
 def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
     """Like `map`, a few items ahead. A lone item is worked on by the caller."""
-    count = _threads()
+    count = threads()
     if count == 1 or (isinstance(items, list) and len(items) < 2):
         yield from map(work, items)
         return
@@ -33,7 +33,7 @@ def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
 
 def together(here: Callable[[], T], there: Callable[[], U]) -> tuple[T, U]:
     """Both results: the caller works on the first while the pool works on the second."""
-    if (count := _threads()) == 1:
+    if (count := threads()) == 1:
         return here(), there()
     pending = _pool(count, os.getpid()).submit(there)
     return here(), pending.result()
@@ -49,7 +49,7 @@ def serially(work: Callable[[], T]) -> T:
     return _serial.submit(work).result()
 
 
-def _threads() -> int:
+def threads() -> int:
     """How many the caller may use: PyTorch's setting, also where that is not imported; or one within the pool."""
     if getattr(_local, "working", False):
         return 1

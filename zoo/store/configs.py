@@ -5,6 +5,8 @@ from typing import Annotated, ClassVar, Literal, Self
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt
 
+from zoo.faces import KINDS
+
 FORMAT_VERSION = 2
 LEEWAY = 0.12  # how far a point may stray from where the face's shape puts it, in crop coordinates
 
@@ -128,6 +130,33 @@ class SgllConfig(ModelConfig):
     adapter_width: PositiveInt = 64
     # A token's width; a latent's channels and side.
     sizes: tuple[PositiveInt, PositiveInt, PositiveInt] = (768, 768, 16)
+
+
+class FacesConfig(ModelConfig):
+    small: ClassVar[bool] = False
+
+    method: Literal["faces"] = "faces"
+    crop_size: PositiveInt = Field(default=224, multiple_of=14)
+    backbone: str = "facebook/dinov2-small"  # a Hub id or a folder
+    backbone_width: PositiveInt = 384
+    depth: PositiveInt = Field(default=12, multiple_of=3)  # the backbone's blocks that a head goes through
+    finder_depth: PositiveInt = Field(default=9, multiple_of=3)  # and a whole photo
+    width: PositiveInt = 96  # of the decoders
+    channels: PositiveInt = 48  # of the embedding
+    kinds: tuple[str, ...] = KINDS
+    parts: PositiveInt = 9
+    threshold: float = Field(default=0.4, gt=0, lt=1)  # the least score of a head
+
+    def architecture(self) -> Self:
+        return self.model_copy(update={"backbone": FacesConfig().backbone, "threshold": FacesConfig().threshold})
+
+
+class VitConfig(NetworkConfig):
+    small: ClassVar[bool] = False
+    dynamic_int8: ClassVar[bool] = True
+
+    width: PositiveInt
+    depth: PositiveInt
 
 
 class MatcherConfig(NetworkConfig):

@@ -1,6 +1,7 @@
 """To and from the Hugging Face Hub, with its failures in plain words."""
 
 import os
+from contextlib import suppress
 from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,16 @@ def download(repo: str, revision: str | None, files: list[str]) -> Path:
         raise InputError(f"{repo}: not a folder, not in the cache, and the Hub cannot be reached") from error
     except (OSError, httpx2.HTTPError) as error:
         raise InputError(f"{repo}: the download was cut off; try again ({error})") from error
+
+
+def download_once(repo: str, file: str) -> Path:
+    """A `file` that never changes, so the Hub is not asked again once it is in the cache."""
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError):  # not a name on the Hub, as `download` will say
+        if isinstance(path := try_to_load_from_cache(repo, file), str):
+            return Path(path)
+    return download(repo, None, [file]) / file
 
 
 def check_login(repo: str, token: str | None = None) -> None:
