@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -63,18 +64,20 @@ def make_photos(people: Path | None, folder: Path) -> Photos:
     return photos
 
 
-def peer(name: str, paths: list[Path]) -> tuple[float, float]:
-    """Milliseconds and faces for a photo. The peers need older packages, so they get an environment of their own."""
-    python = cache_folder() / "peers" / "bin" / "python"
+def in_own_environment(script: str, packages: tuple[str, ...], *arguments: str | Path) -> Any:
+    """The JSON that a peer's `script` prints. Peers need `packages` that cannot be installed beside ours."""
+    python = cache_folder() / "peers" / script / "bin" / "python"
     if not (ready := python.with_name("ready")).exists():
         subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", *PEERS], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True)
         ready.touch()
-    return json.loads(
-        subprocess.run(
-            [python, "-I", HERE / "peers" / "people.py", name, *paths], check=True, capture_output=True
-        ).stdout
-    )
+    line = [python, "-I", HERE / "peers" / f"{script}.py", *arguments]
+    return json.loads(subprocess.run(line, check=True, capture_output=True).stdout)
+
+
+def peer(name: str, paths: list[Path]) -> tuple[float, float]:
+    """Milliseconds and faces for a photo."""
+    return in_own_environment("people", PEERS, name, *paths)
 
 
 def command(*arguments: object) -> tuple[float, float]:
@@ -83,7 +86,7 @@ def command(*arguments: object) -> tuple[float, float]:
     watch = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True)"
     watch += "; print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     start = time.perf_counter()
-    zoo_annotate = [sys.executable, "-m", "zoo", "annotate", "--overwrite", *map(str, arguments)]
+    zoo_annotate = [sys.executable, "-m", "zoo", "annotate", "--overwrite", "--model", "dife-all", *map(str, arguments)]
     peak = subprocess.run([sys.executable, "-c", watch, *zoo_annotate], check=True, capture_output=True).stdout
     return time.perf_counter() - start, int(peak) / 1024
 
@@ -198,6 +201,8 @@ def trainers(photos: Photos, folder: Path) -> None:
 
     heads = album(photos["256×192"], 24, folder)
     for name, (method, recipe_class, default) in TRAINERS.items():
+        if name == "faces":  # it needs labels
+            continue
         changes = {"steps": 30} | {
             "sgll": {"epochs": 1, "views": 0},
             "selftrain": {"rounds": 1, "landmarks": 4, "spares": 0, "clusters": 8},

@@ -15,8 +15,8 @@ from gradio.utils import get_upload_folder
 from PIL import Image
 
 import zoo
+from space import inference
 from zoo.media.drawing import draw_faces
-from zoo.registry import DEFAULT_MODEL
 
 PERSON, CAT = (str(Path(__file__).parent / "examples" / name) for name in ("astronaut.jpg", "cat.jpg"))
 PREVIEW_SIDE = 1024
@@ -24,12 +24,13 @@ HEIGHT, MIN_WIDTH = 420, 300  # on a phone, pictures stack
 
 
 def model_names(*prefixes: str) -> list[str]:
-    return [name for name in zoo.list_models() if name.startswith(prefixes)]
+    return [name for name in inference.usable_models() if name.startswith(prefixes)]
 
 
 def model_choice(*prefixes: str) -> gr.Dropdown:
     """By default, of the models that give points."""
-    return gr.Dropdown(model_names(*prefixes or ("dife-", "selftrain-", "sgll-")), value=DEFAULT_MODEL, label="Model")
+    names = model_names(*prefixes or ("faces-", "dife-", "selftrain-", "sgll-"))
+    return gr.Dropdown(names, value=inference.default_model(), label="Model")
 
 
 def found_message(faces: zoo.Faces) -> str:

@@ -4,6 +4,7 @@ ZeroGPU lends one for each call of a `spaces.GPU` function, in another process: 
 and are passed by name. Elsewhere the decorator does nothing.
 """
 
+import sys
 from functools import cache
 from typing import cast
 
@@ -16,7 +17,7 @@ from zoo.formats.records import Record
 from zoo.jobs.stream import annotate_files
 from zoo.pipeline.base import Pipeline
 from zoo.pipeline.embedding import EmbeddingPipeline
-from zoo.registry import DEFAULT_MODEL, SHIPPED
+from zoo.registry import BEST_MODEL, DEFAULT_MODEL, SHIPPED
 
 Head = tuple[Image.Image, np.ndarray]  # a photo, and a box in it
 
@@ -29,8 +30,23 @@ def load_model(name: str) -> Pipeline:
 
 
 def load_all() -> None:
-    for name in zoo.list_models():
+    for name in usable_models():
         load_model(name)
+
+
+@cache
+def usable_models() -> list[str]:
+    """The shipped models, without the best one where its backbone cannot be downloaded."""
+    try:
+        load_model(BEST_MODEL)
+    except zoo.InputError as error:
+        print(f"{BEST_MODEL} is left out: {error}", file=sys.stderr)
+        return [name for name in zoo.list_models() if name != BEST_MODEL]
+    return zoo.list_models()
+
+
+def default_model() -> str:
+    return BEST_MODEL if BEST_MODEL in usable_models() else DEFAULT_MODEL
 
 
 @spaces.GPU(duration=15)
@@ -44,8 +60,8 @@ def annotate_all(name: str, pose: str | None, files: list[str]) -> list[Record]:
 
 
 @spaces.GPU(duration=10)
-def find(photo: Image.Image) -> np.ndarray:
-    return load_model(DEFAULT_MODEL).find(photo)[0]
+def find(name: str, photo: Image.Image) -> np.ndarray:
+    return load_model(name).find(photo)[0]
 
 
 @spaces.GPU(duration=10)

@@ -67,7 +67,7 @@ def build(demo: gr.Blocks) -> None:
             for name, label in VIEWS.items()
         ]
     with gr.Row():
-        model, table = model_choice("dife-"), point_table("transfer-points")
+        model, table = model_choice("faces-", "dife-"), point_table("transfer-points")
 
     def on(trigger: Any, change: Any, *inputs: Any) -> None:
         # One step at a time, so that quick clicks all count and an old picture never replaces a newer one.
@@ -130,7 +130,7 @@ def show(pair: Pair, name: str) -> tuple[Any, ...]:
 def _open(path: str) -> Opened:
     with plain_errors(path):
         image = load_image(path)
-        boxes = inference.find(image)
+        boxes = inference.find(inference.default_model(), image)
     return Opened(image, Preview.of(image), Faces(boxes, [], []))
 
 

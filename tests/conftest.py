@@ -34,8 +34,17 @@ def finder():
 
 @pytest.fixture(scope="session", params=zoo.list_models())
 def each_model(request):
-    model = zoo.from_pretrained(request.param, device="cpu")
+    return with_its_backbone(request.param)
+
+
+@pytest.fixture(scope="session")
+def large():
+    return with_its_backbone("faces-large")
+
+
+def with_its_backbone(name):
     try:
+        model = zoo.from_pretrained(name, device="cpu")
         model.annotate(CAT.path, [CAT.box])
     except zoo.InputError as error:
         pytest.skip(f"needs its backbone from the Hub: {error}")

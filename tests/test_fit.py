@@ -45,7 +45,7 @@ def test_one_face_teaches_new_points(model, tmp_path):
     assert "2 labelled faces" in loaded.card
 
 
-def test_corrections_in_the_table_come_back(tmp_path, monkeypatch):
+def test_corrections_in_the_table_come_back(large, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(PERSON.path, "me.jpg")
     main(["annotate", "me.jpg", "--out", "results/first.csv"])
@@ -57,6 +57,7 @@ def test_corrections_in_the_table_come_back(tmp_path, monkeypatch):
     main(["annotate", "me.jpg", "--model", "mine"])
     (again,) = csv.DictReader(Path("landmarks.csv").read_text().splitlines())
     assert float(row["nose_y"]) > 118
+    assert ("chin_x" in again, "left_ear_x" in row, "left_ear_x" in again) == (True, True, False)
     assert float(again["nose_y"]) == pytest.approx(103, abs=4)
 
 

@@ -186,7 +186,7 @@ def test_other_tools_own_files(shared, path, faces, first):
     assert "cvat" in path or all(Path(record.file).is_file() for record in found)
 
 
-def test_corrections_made_in_another_tool_come_back_with_angles(tmp_path, monkeypatch):
+def test_corrections_made_in_another_tool_come_back_with_angles(large, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("photos").mkdir()
     chins = {}
@@ -206,11 +206,13 @@ def test_corrections_made_in_another_tool_come_back_with_angles(tmp_path, monkey
     sheet = Path("review/labeled-data/frames/CollectedData_zoo.csv")
     rows = list(csv.reader(sheet.read_text().splitlines()))
     assert len(rows) == 3 + 2
-    sheet.write_text(
-        "\n".join(",".join(map(str, [*row[:-2], *chins.get(Path(row[0]).name, row[-2:])])) for row in rows)
-    )
+    mouth = rows[1].index("mouth")
+    for row in rows[3:]:
+        row[mouth : mouth + 2] = chins[Path(row[0]).name]
+    sheet.write_text("\n".join(",".join(map(str, row)) for row in rows))
     assert main(["fit", "review", "--out", "mine"]) == 0
-    assert main(["annotate", "photos", "--model", "mine", "--pose", "headpose-human", "--out", "second.csv"]) == 0
+    models = ["--model", "mine", "--finder", "faces-large", "--pose", "headpose-human"]
+    assert main(["annotate", "photos", *models, "--out", "second.csv"]) == 0
     (before, _), (after, rows) = error("first.csv"), error("second.csv")
     assert after < before / 5
     assert np.diff([float(row["roll"]) for row in rows]) == pytest.approx([10] * 4, abs=4)

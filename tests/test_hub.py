@@ -1,10 +1,12 @@
 """The real client, against a stand-in server."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from huggingface_hub import ModelCard
+from huggingface_hub.constants import HF_HUB_CACHE
 
 import zoo
 from space import deploy
@@ -14,7 +16,10 @@ from zoo.cli import main
 FILES = ["README.md", "config.json", "model.safetensors"]
 
 
-def test_a_push_is_one_private_commit_and_loads_to_the_same_results(each_model, hub):
+def test_a_push_is_one_private_commit_and_loads_to_the_same_results(each_model, hub, tmp_path):
+    (tmp_path / "hub").mkdir()
+    for backbone in Path(HF_HUB_CACHE).glob("models--facebook--dinov2-small"):  # which is not on the stand-in
+        (tmp_path / "hub" / backbone.name).symlink_to(backbone)
     each_model.push_to_hub("me/model")
     repo = hub.repos["me/model"]
     assert (repo["private"], len(repo["commits"]), sorted(hub.files("me/model"))) == (True, 2, FILES)

@@ -25,6 +25,7 @@ def test_the_shipped_models_are_listed_and_small():
     kinds = {
         "dife": "all dog-cat human-cat human-dog",
         "headpose": "cat dog human",
+        "faces": "large",
         "selftrain": "cat human",
         "sgll": "cat human",
     }
@@ -48,6 +49,7 @@ def test_saving_loses_nothing(each_model, tmp_path):
 
 
 def test_saving_replaces_a_model_but_no_other_files(finder, folder, tmp_path):
+    zoo.from_pretrained(folder).save_pretrained(folder)
     finder.save_pretrained(folder)
     assert zoo.from_pretrained(folder).config.method == "finder"
     (tmp_path / "README.md").write_text("my notes")
@@ -95,3 +97,18 @@ def test_incomplete_folders_are_refused(folder):
     (folder / "config.json").write_text('{"model_type": "bert"}')
     with pytest.raises(zoo.InputError, match="not a zoo model"):
         zoo.from_pretrained(folder)
+
+
+@pytest.mark.parametrize("name", ["README.md", "config.json"])
+def test_saving_replaces_an_earlier_model_but_not_what_somebody_edited(model, finder, tmp_path, name):
+    model.save_pretrained(tmp_path)
+    finder.save_pretrained(tmp_path)
+    edited = (tmp_path / name).read_text("utf-8").replace("0.65", "0.5") + "\n" + "My notes." * (name == "README.md")
+    (tmp_path / name).write_text(edited, "utf-8")
+    with pytest.raises(zoo.InputError, match=f"holds a {name}"):
+        model.save_pretrained(tmp_path)
+    assert (tmp_path / name).read_text("utf-8") == edited
+    before = zoo.from_pretrained(tmp_path)
+    before.save_pretrained(tmp_path)  # with the edit in it
+    after = zoo.from_pretrained(tmp_path)
+    assert (after.card, after.fingerprint()) == (before.card, before.fingerprint())

@@ -102,7 +102,7 @@ def exported(model, folder, *options):
 
 
 def test_a_float_export_gives_the_results_of_pytorch(each_model, tmp_path, capsys):
-    if each_model.config.method == "sgll":
+    if each_model.config.method in ("faces", "sgll"):
         each_model.save_pretrained(tmp_path / "model")
         status = main(["export", "--model", str(tmp_path / "model"), "--out", str(tmp_path / "model.onnx")])
         assert (status, "backbone" in capsys.readouterr().err) == (1, True)

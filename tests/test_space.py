@@ -7,6 +7,7 @@ import re
 import shutil
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 import httpx
@@ -74,30 +75,43 @@ def click(page, point, size):
     page.mouse.click(*([frame["x"], frame["y"]] + shown / 2 + (point + 0.5 - np.array(size) / 2) * zoom))
 
 
-def test_annotate(page, tmp_path):
+def test_annotate(page, large, tmp_path):
     exif = Image.Exif()
     exif[274] = 6
     CAT.image.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "phone.jpg", exif=exif, quality=95)
     upload(page, "annotate-photo", tmp_path / "phone.jpg")
     expect(page.locator("#annotate-message")).to_contain_text("Found 1 face")
-    found = points(page, "annotate-points", 4)
+    found = points(page, "annotate-points", 11)[:4]
     assert gaps(found, CAT.points).max() < 0.05 * CAT.side
     expect(page.locator("#annotate-drawn img")).to_have_js_property("naturalWidth", 1024)
     with page.expect_download() as download:
         page.get_by_text("Download CSV").click()
     (row,) = csv.DictReader(download.value.path().read_text().splitlines())
     assert (row["file"], float(row["right_eye_x"])) == ("phone.jpg", pytest.approx(found[0, 0], abs=0.06))
+    assert row["kind"] == "mammal"
 
 
-def test_an_example_works_at_the_first_click(page):
+def test_without_the_backbone_it_starts_on_a_shipped_model_and_says_so(hub, monkeypatch):
+    for name in ("load_model", "usable_models"):
+        monkeypatch.setattr(inference, name, cache(getattr(inference, name).__wrapped__))
+    shown = {
+        part["props"].get("elem_id") or part["props"].get("label"): part["props"]
+        for part in build().config["components"]
+    }
+    assert "this page uses `dife-all`" in shown["fallback"]["value"]
+    assert shown["Model"]["value"] == "dife-all"
+    assert "faces-large" not in dict(shown["Model"]["choices"])
+
+
+def test_an_example_works_at_the_first_click(page, large):
     page.locator("#annotate-examples button").nth(1).click()
-    assert gaps(points(page, "annotate-points", 4), PERSON.points).max() < 0.05 * PERSON.side
+    assert gaps(points(page, "annotate-points", 11)[:4], PERSON.points).max() < 0.05 * PERSON.side
 
 
-def test_heic(page, tmp_path):
+def test_heic(page, large, tmp_path):
     PERSON.image.save(tmp_path / "phone.heic")
     upload(page, "annotate-photo", tmp_path / "phone.heic")
-    assert gaps(points(page, "annotate-points", 4), PERSON.points).max() < 0.05 * PERSON.side
+    assert gaps(points(page, "annotate-points", 11)[:4], PERSON.points).max() < 0.05 * PERSON.side
 
 
 def test_no_face_and_no_image_are_said_in_words(page, blank, tmp_path):
@@ -156,7 +170,7 @@ def test_a_video_and_photos_download_in_another_format(page, tmp_path):
         Path(record.file).name: record.faces for record in read_records(fetched(page, "batch-result", tmp_path / "out"))
     }
     assert sorted(found) == ["astronaut.jpg", "clip-000000.jpg", "clip-000001.jpg", "clip-000002.jpg"]
-    assert gaps(found["astronaut.jpg"].points[0], PERSON.points).max() < 0.05 * PERSON.side
+    assert gaps(found["astronaut.jpg"].points[0, :4], PERSON.points).max() < 0.05 * PERSON.side
 
 
 def test_teach_by_clicking(page, model, tmp_path):
@@ -220,7 +234,7 @@ def test_what_crosses_to_a_zerogpu_process_pickles():
     calls = {
         inference.annotate: ("headpose-cat", CAT.image),
         inference.annotate_all: ("dife-all", None, [str(CAT.path)]),
-        inference.find: (CAT.image,),
+        inference.find: ("dife-all", CAT.image),
         inference.transfer: ("dife-all", PERSON.image, PERSON.points, CAT.image),
         inference.face_maps: ("dife-all", [(CAT.image, CAT.box)], CAT.points),
     }

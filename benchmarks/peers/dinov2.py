@@ -44,6 +44,8 @@ class Peer:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs=2, type=Path)
-    first, second = map(read_labelled, parser.parse_args().folders)
-    figures = transfer_error(cast(Pipeline, Peer(remember=True)), first, second)
+    parser.add_argument("--dense", action="store_true", help="as `zoo evaluate dense` does")
+    args = parser.parse_args()
+    first, second = map(read_labelled, args.folders)
+    figures = transfer_error(cast(Pipeline, Peer(remember=True)), first, second, 100 if args.dense else 600, args.dense)
     print(*(f"{name} {value:.2f}" for name, value in figures.items()), sep="; ")

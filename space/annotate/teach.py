@@ -159,7 +159,7 @@ def fit_and_apply(lesson: Lesson, form: str, _: gr.Progress = gr.Progress(track_
 
 def _heads(file: str) -> np.ndarray:
     try:
-        return inference.find(load_image(file))
+        return inference.find(DEFAULT_MODEL, load_image(file))
     except InputError:  # it gets its row with the results
         return np.empty((0, 4))
 

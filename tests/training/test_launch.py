@@ -39,8 +39,18 @@ def test_every_trainer_keeps_two_replicas_equal(labelled, tiny_teacher, tmp_path
         "headpose": {},
     }
     shared = {"sources": sources, "teacher": tiny_teacher, "steps": 4, "batch_size": 4}
-    assert recipes.keys() == TRAINERS.keys()
-    (tmp_path / "recipes.json").write_text(json.dumps({name: shared | own for name, own in recipes.items()}))
+    assert {*recipes, "faces"} == TRAINERS.keys()
+    assert_replicas_stay_equal({name: shared | own for name, own in recipes.items()}, tmp_path)
+
+
+def test_so_does_the_one_on_a_real_backbone(labelled, teacher, tmp_path):
+    sources = [{"species": "human", "path": str(labelled / "person"), "limit": 3, "bodies": 1, "held_back": 0}]
+    recipe = {"sources": sources, "teacher": teacher, "steps": 4, "batch_size": 3, "scenes": 2, "scene_batch": 2}
+    assert_replicas_stay_equal({"faces": recipe}, tmp_path)
+
+
+def assert_replicas_stay_equal(recipes, tmp_path):
+    (tmp_path / "recipes.json").write_text(json.dumps(recipes))
     output = launch("tests.training.replicas", tmp_path / "recipes.json", processes=2)
     assert output.returncode == 0, output.stderr
     for name in recipes:

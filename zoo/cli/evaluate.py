@@ -4,6 +4,7 @@ import argparse
 import json
 import math
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,10 @@ from zoo.evaluation.photos import photo_error
 from zoo.evaluation.pose import pose_error, pose_steadiness
 from zoo.evaluation.scores import score_quality
 from zoo.evaluation.transfer import transfer_error
+from zoo.evaluation.wild import wild_accuracy
 from zoo.formats.imagefolder import Row
 from zoo.pipeline.base import Pipeline
-from zoo.registry import from_pretrained
+from zoo.registry import BEST_MODEL, DEFAULT_MODEL, from_pretrained
 
 
 def define(parser: argparse.ArgumentParser) -> None:
@@ -28,17 +30,20 @@ def define(parser: argparse.ArgumentParser) -> None:
         """`measure` takes the model, each folder's rows, and the value of the task's one `option`, if it has one."""
         options = tasks.add_parser(name, help=about)
         options.add_argument("folders", nargs=folders, type=Path, metavar="FOLDER")
-        add_model(options)
+        add_model(options, DEFAULT_MODEL if name == "fewshot" else BEST_MODEL)
         options.set_defaults(run=run, measure=measure)
         return options
 
     count: dict[str, Any] = {"dest": "option", "type": int, "metavar": "N", "help": "default: %(default)s"}
+    task("wild", 1, wild_accuracy, "whole photos in any view: the share of heads that are wholly right")
     task("photo", 1, photo_error, "whole photos: the share of heads found, and the named points' error")
     task("scores", 1, score_quality, "how well the scores rank the worst tenth of the points")
     task("pose", 1, pose_error, "the head angles' mean absolute error")
     task("steady", 1, pose_steadiness, "the head angles' consistency, on a set without angles")
     transfer = task("transfer", 2, transfer_error, "points moved between random faces of two sets")
     transfer.add_argument("--pairs", default=600, **count)
+    dense = task("dense", 2, partial(transfer_error, dense=True), "the same for all of the sets' numbered points")
+    dense.add_argument("--pairs", default=100, **count)
     probe = task("probe", 2, _probe, "a regressor on the frozen embedding: fit on one set, tested on another")
     probe.add_argument("--epochs", default=300, **count)
     fewshot = task("fewshot", 2, fewshot_error, "`fit` on N faces of one set, tested on another")

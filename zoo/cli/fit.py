@@ -7,12 +7,12 @@ from pathlib import Path
 from zoo.cli.options import add_model
 from zoo.errors import InputError
 from zoo.fitting.labels import read_labelled_faces
-from zoo.registry import from_pretrained
+from zoo.registry import DEFAULT_MODEL, from_pretrained
 
 
 def define(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("labels", nargs="+", type=Path, help="files or folders, in any of the formats")
-    add_model(parser)
+    add_model(parser, DEFAULT_MODEL)
     parser.add_argument("--out", type=Path, required=True, help="the new model's folder")
     parser.add_argument("--mirror", nargs=2, action="append", metavar="NAME", help="a left/right pair; may be repeated")
     parser.set_defaults(run=run)

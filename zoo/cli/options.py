@@ -3,12 +3,12 @@
 import argparse
 
 from zoo.formats.writing import FORMATS
-from zoo.registry import DEFAULT_MODEL
+from zoo.registry import BEST_MODEL
 
 
-def add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", default=DEFAULT_MODEL, help="a name, a folder or a Hub id (default: %(default)s)")
-    parser.add_argument("--device", help="such as cpu or cuda:1 (default: CUDA or MPS where present)")
+def add_model(parser: argparse.ArgumentParser, default: str = BEST_MODEL) -> None:
+    parser.add_argument("--model", default=default, help="a name, a folder or a Hub id (default: %(default)s)")
+    parser.add_argument("--device", help="such as cpu or cuda:1 (default: any GPU for a model with a backbone)")
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from zoo.errors import InputError
-from zoo.registry import SHIPPED, from_pretrained, list_models
+from zoo.registry import SHIPPED, list_models, read
 from zoo.store.hub import NAMESPACE, namespace
 
 
@@ -22,5 +22,6 @@ def run(args: argparse.Namespace) -> None:
     if not (args.repo or args.namespace):
         raise InputError("name the repository, as user/name, or give --namespace")
     for name in list_models() if args.all else [args.model]:
-        model = from_pretrained(SHIPPED / name if args.all else name, device="cpu")
-        print(model.push_to_hub(args.repo or f"{args.namespace}/{Path(name).resolve().name}", private=not args.public))
+        model = read(SHIPPED / name if args.all else name)
+        repo = args.repo or f"{args.namespace}/{Path(name).resolve().name}"
+        print(model.push_to_hub(repo, private=not args.public, token=None, message="Upload with zoo"))

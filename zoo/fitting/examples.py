@@ -12,6 +12,8 @@ from zoo.faces import Faces
 from zoo.fitting.augment import CONTEXT, OUT_OF_VIEW, Warp, context_crop, mirrored_points, recolour
 from zoo.geometry.boxes import to_crop
 from zoo.media.images import ImageInput, describe, load_image
+from zoo.models.faces_scheme import NAMES
+from zoo.visibility import VISIBLE
 
 MAX_POINTS = 1000
 
@@ -24,17 +26,20 @@ class Examples(NamedTuple):
     @classmethod
     def of(cls, labelled: Iterable[tuple[ImageInput, Faces]], crop_size: int) -> "Examples":
         """Points are matched up by name, so the photos may differ in which they label and in what order."""
-        crops, faces = [], []
+        crops, faces, shown = [], [], set[str]()
         for image, given in _checked(labelled):
             photo = load_image(image)
-            for box, points in zip(given.boxes, to_crop(given.points, given.boxes), strict=True):
+            shown.update(given.names[index] for index in np.nonzero(given.scores >= VISIBLE)[1])
+            placed = np.where(given.scores[..., None] == 0, np.nan, given.points)  # such as a bird's ears
+            for box, points in zip(given.boxes, to_crop(placed, given.boxes), strict=True):
                 stray = np.abs(points).max(-1, initial=0) > 2 * CONTEXT
                 if stray.any():
                     raise InputError(f"{describe(image)}: {given.names[stray.argmax()]} lies far from its face's box")
                 if np.isfinite(points).all(-1).any():
                     crops.append(context_crop(photo, box, crop_size))
                     faces.append(dict(zip(given.names, points, strict=True)))
-        names = list(dict.fromkeys(name for face in faces for name in face))
+        # Labels that began as faces-large's results list all of its points, also those that no face shows.
+        names = list(dict.fromkeys(name for face in faces for name in face if name in shown or name not in NAMES))
         if not 0 < len(names) <= MAX_POINTS:
             raise InputError(f"fitting needs 1 to {MAX_POINTS:,} labelled points on a face, got {len(names):,}")
         points = np.array([[face.get(name, (np.nan, np.nan)) for name in names] for face in faces])

@@ -7,7 +7,7 @@ from itertools import groupby
 
 import numpy as np
 
-from zoo.faces import Faces
+from zoo.faces import Faces, side_partners
 from zoo.formats.records import Record
 from zoo.geometry.boxes import sides
 from zoo.jobs.stream import clock
@@ -20,8 +20,15 @@ Candidate = tuple[float, int, int, Record]  # its rank, its record's place, its 
 
 
 def sureness(faces: Faces) -> np.ndarray:
-    """(N,): the mean of the points' scores and of the lowest one, or else the box's score."""
-    return (faces.scores.mean(1) + faces.scores.min(1)) / 2 if faces.names else faces.box_scores
+    """(N,): the mean of the points' scores and of the lowest one, or else the box's score.
+
+    A point that the head lacks is no cause for doubt. Nor is its far side, to a model that knows heads from any side.
+    """
+    scores = faces.scores.copy()
+    for point, partner in side_partners(faces.names).items() if faces.kinds is not None else ():
+        scores[:, point] = faces.scores[:, [point, partner]].max(1)
+    known = np.ma.masked_equal(scores, 0)
+    return ((known.mean(1) + known.min(1)) / 2).filled(0) if faces.names else faces.box_scores
 
 
 def most_doubtful(records: Iterable[Record], count: int) -> list[Record]:
