@@ -200,8 +200,8 @@ def test_a_head_seen_from_the_side_hides_its_far_eye(large, shared):
     from zoo.evaluation.labelled import read_labelled
     from zoo.evaluation.wild import wild_accuracy
 
-    for name in ("wild", "bird"):
+    for name, count in (("wild", None), ("bird", 20)):
         figures = wild_accuracy(
-            large, [row for row in read_labelled(shared / "data" / name / "test") if row.hidden][:10]
+            large, [row for row in read_labelled(shared / "data" / name / "test") if row.hidden][:count]
         )
         assert min(figures["right_side"], figures["hidden"], figures["shown"]) >= 0.8
