@@ -11,6 +11,7 @@ from zoo.detection.pyramid import smallest_head
 from zoo.detection.sightings import Sighting, vote
 from zoo.detection.tiles import LONGEST, MOST, SMALLEST, tiles
 from zoo.faces import side_partners
+from zoo.geometry.rotations import to_matrices
 from zoo.geometry.windows import Window, resampled, wrapped
 from zoo.media.exposure import brightened
 from zoo.models.faces_scheme import MIRRORED, NAMES
@@ -77,3 +78,12 @@ def test_only_a_dark_picture_is_brightened():
     (spotlit := Image.new("RGB", (1920, 1080))).paste(photo.resize((90, 70)), (700, 300))
     assert brightened(spotlit) is spotlit
     assert np.max(brightened(Image.new("RGB", (5, 5)))) == 0
+
+
+@given(st.floats(-180, 180), st.booleans(), st.lists(st.floats(-80, 80), min_size=3, max_size=3))
+def test_a_rotation_in_a_view_shows_the_nose_where_the_view_does(roll, mirrored, angles):
+    window, rotation = Window(0, 0, 2, roll, mirrored), to_matrices(np.array(angles))
+    seen = window.rotation_in_view(rotation)
+    assert seen[:2, 2] == pytest.approx(window.to_view(rotation[:2, 2]))
+    assert np.linalg.det(seen) == pytest.approx(1)
+    assert window.rotation_in_photo(seen) == pytest.approx(rotation)

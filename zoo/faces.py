@@ -23,6 +23,7 @@ class Faces:
     boxes (N, 4): x0, y0, x1, y1. points (N, K, 2): NaN where not labelled. names: K strings.
     scores (N, K) and box_scores (N,): 0 to 1. angles (N, 3): yaw, pitch and roll in degrees, or None.
     kinds (N,): "person", "mammal", "bird" or "other"; None from a model that cannot tell.
+    angle_scores (N,): 0 to 1, and low where the pose is doubtful; None from a model that cannot tell.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class Faces:
         angles: ArrayLike | None = None,
         box_scores: ArrayLike | None = None,
         kinds: Sequence[str] | np.ndarray | None = None,
+        angle_scores: ArrayLike | None = None,
     ) -> None:
         self.boxes, self.names = as_boxes(boxes), [str(name) for name in names]
         if len(set(self.names)) < len(self.names):
@@ -43,6 +45,7 @@ class Faces:
         labelled = np.isfinite(self.points).all(-1)
         self.scores = as_array(labelled if scores is None else scores, "scores", count, len(self.names))
         self.angles = None if angles is None else as_array(angles, "angles", count, 3)
+        self.angle_scores = None if angle_scores is None else as_array(angle_scores, "angle_scores", count)
         self.box_scores = as_array(np.ones(count) if box_scores is None else box_scores, "box_scores", count)
         self.kinds = None if kinds is None else np.array(kinds, dtype=object)
         if self.kinds is not None and (self.kinds.shape != (count,) or not set(self.kinds) <= set(KINDS)):
@@ -71,10 +74,8 @@ class Faces:
                 raise InputError(f"no point is named {index!r}; these faces have {', '.join(self.names) or 'none'}")
             return self.points[:, self.names.index(index)]
         rows = np.atleast_1d(np.arange(len(self))[index])
-        angles, kinds = (None if values is None else values[rows] for values in (self.angles, self.kinds))
-        return Faces(
-            self.boxes[rows], self.points[rows], self.names, self.scores[rows], angles, self.box_scores[rows], kinds
-        )
+        rest = (self.scores, self.angles, self.box_scores, self.kinds, self.angle_scores)
+        return Faces(self.boxes[rows], self.points[rows], self.names, *(x if x is None else x[rows] for x in rest))
 
     def __repr__(self) -> str:
         return f"Faces({len(self)} × {self.names})"

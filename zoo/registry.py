@@ -37,6 +37,11 @@ BEST_MODEL = "faces-large"  # the default of the command line and the Space
 METHODS = {
     "dife": Method(configs.DifeConfig, "zoo.pipeline.dife:DifePipeline", "zoo.models.dife:Dife"),
     "faces": Method(configs.FacesConfig, "zoo.pipeline.faces:FacesPipeline", "zoo.models.faces:FacesNetwork"),
+    "faces-small": Method(
+        configs.SmallFacesConfig,
+        "zoo.pipeline.small_faces:SmallFacesPipeline",
+        "zoo.models.small_faces:SmallFacesNetwork",
+    ),
     "finder": Method(configs.FinderConfig, "zoo.pipeline.finder:FinderPipeline", "zoo.models.finder:Finder"),
     "headpose": Method(configs.HeadPoseConfig, "zoo.pipeline.crops:PosePipeline", "zoo.models.headpose:HeadPose"),
     "selftrain": Method(

@@ -6,10 +6,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from zoo.geometry.boxes import boxes_at, sides
+from zoo.geometry.rotations import degrees_apart
 from zoo.geometry.windows import Window, wrapped
-from zoo.models.faces_scheme import MIRRORED
+from zoo.models.faces_scheme import FACE, Scheme
 
 AGREEMENT = 0.1  # in box widths: views that put a point so near each other vote together
+SAME_POSE = 30  # degrees, likewise
 
 
 class Sighting(NamedTuple):
@@ -25,19 +27,19 @@ class Sighting(NamedTuple):
     kinds: np.ndarray  # the probability of each
     embedding: np.ndarray  # (H, W, C), over the window
     score: float = 1.0  # of the finder and the reader together
+    rotation: np.ndarray | None = None  # (3, 3), from a model with angles
+    rotation_score: float = 0.0
 
     @classmethod
-    def of(cls, results: Sequence[np.ndarray], window: Window) -> Self:
+    def of(cls, results: Sequence[np.ndarray], window: Window, scheme: Scheme = FACE) -> Self:
         """From what the reader made of `window`."""
-        points, scores, visible, belief, kinds, rolls, side, embedding = results
-        points, roll = (
-            window.to_photo(points.astype(float)),
-            window.roll + likeliest_roll(rolls) * (-1 if window.mirrored else 1),
-        )
+        points, scores, visible, belief, kinds, rolls, side, embedding, *pose = results
+        points, order = window.to_photo(points.astype(float)), scheme.order(window.mirrored)
+        roll = wrapped(window.roll + likeliest_roll(rolls) * (-1 if window.mirrored else 1))
         box = boxes_at(points[-1], np.array(side * window.side))
-        order = list(MIRRORED if window.mirrored else range(len(scores)))
-        return cls(
-            window, box, wrapped(roll), float(belief), points[order], scores[order], visible[order], kinds, embedding
+        seen = cls(window, box, roll, float(belief), points[order], scores[order], visible[order], kinds, embedding)
+        return (
+            seen._replace(rotation=window.rotation_in_photo(pose[0]), rotation_score=float(pose[1])) if pose else seen
         )
 
 
@@ -47,10 +49,22 @@ def vote(sightings: Sequence[Sighting]) -> Sighting:
     gaps = np.linalg.norm(points[:, None] - points, axis=-1) / (AGREEMENT * sides(sightings[0].box))
     support = np.exp(-(gaps**2) / 2) * scores  # (views, their voters, K)
     weights = support[support.sum(1).argmax(0), :, np.arange(scores.shape[1])].T + 1e-9
-    return sightings[0]._replace(
+    first = sightings[0] if sightings[0].rotation is None else _with_common_rotation(sightings)
+    return first._replace(
         points=(weights[..., None] * points).sum(0) / weights.sum(0)[:, None],
         scores=support.mean(1).max(0) * (scores[0] > 0),
     )
+
+
+def _with_common_rotation(sightings: Sequence[Sighting]) -> Sighting:
+    """The first, with the mean of the rotations that most of them agree on."""
+    rotations, scores = np.array([one.rotation for one in sightings]), [one.rotation_score for one in sightings]
+    gaps = degrees_apart(rotations[:, None], rotations) / SAME_POSE
+    support = np.exp(-(gaps**2) / 2) * scores
+    weights = support[support.sum(1).argmax()] + 1e-9
+    left, _, right = np.linalg.svd(np.tensordot(weights, rotations, 1))
+    left[:, 2] *= np.linalg.det(left @ right)
+    return sightings[0]._replace(rotation=left @ right, rotation_score=float(weights.mean()))
 
 
 def likeliest_roll(chances: np.ndarray) -> float:

@@ -2,21 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from zoo.backbones.vit_weights import PATCH
 from zoo.detection.candidates import survivors
 from zoo.detection.pyramid import smallest_head
 from zoo.detection.sightings import Sighting, likeliest_roll, vote
-from zoo.detection.tiles import Tile, tiles
+from zoo.detection.tiles import TILES, Tile, Tiling
 from zoo.geometry.boxes import areas, boxes_at, centres, intersections, iou, sides
-from zoo.geometry.crops import crop
 from zoo.geometry.windows import Window, wrapped
-from zoo.models.faces_scheme import CONTEXT
+from zoo.models.faces_scheme import CONTEXT, FACE, Scheme
 from zoo.runtime.workers import in_parallel
 
 Network = Callable[[np.ndarray], Sequence[np.ndarray]]  # a picture (H, W, 3) → its results
@@ -39,10 +37,12 @@ class Candidate(NamedTuple):
 
 
 class Spotter(NamedTuple):
-    scan: Network  # `FacesNetwork.scan`, with its backbone
-    read: Network  # `FacesNetwork.read`
+    scan: Network  # `SpottingNetwork.scan`, with what gives it features
+    read: Network  # likewise, its `results`
     view_size: int
     threshold: float
+    scheme: Scheme = FACE
+    tiling: Tiling = TILES
 
     def __call__(self, image: Image.Image) -> list[Sighting]:
         """Every head, best first."""
@@ -52,48 +52,47 @@ class Spotter(NamedTuple):
         if not any(one.score >= SURE for one in seen):
             seen += in_parallel(partial(self.follow, image), candidates[likely : likely + MAX_FAINT])
         seen = sorted((one for one in seen if one.score >= self.threshold), key=lambda one: -one.score)
-        return list(compress(seen, survivors(_same_head(seen)))) if seen else []
+        return list(compress(seen, survivors(self._same_head(seen)))) if seen else []
 
     def candidates(self, image: Image.Image) -> list[Candidate]:
         """The finder's peaks, best first."""
-        found = [
-            candidate for peaks in in_parallel(partial(self._peaks, image), tiles(image.size)) for candidate in peaks
-        ]
-        found = sorted(found, key=lambda candidate: -candidate.score)[: 4 * MAX_CANDIDATES]
+        peaks = in_parallel(partial(self._peaks, image), self.tiling.tiles(image.size))
+        found = sorted(chain.from_iterable(peaks), key=lambda candidate: -candidate.score)[: 4 * MAX_CANDIDATES]
         boxes = np.reshape([candidate.box for candidate in found], (-1, 4))
         return list(compress(found, survivors(iou(boxes, boxes) > 0.4)))[:MAX_CANDIDATES]
 
     def follow(self, image: Image.Image, candidate: Candidate) -> Sighting:
         """Look at `candidate`, and again while the head turns out to be tilted or badly framed."""
-        best = last = self.look(image, upright_view(candidate.box, candidate.roll))
+        best = last = self.look(image, self.view(candidate.box, candidate.roll))
         for _ in range(MAX_LOOKS - 1):
-            if last.belief < HOPEFUL or _well_framed(last):
+            if last.belief < HOPEFUL or self._well_framed(last):
                 break
-            last = self.look(image, upright_view(last.box, last.roll))
+            last = self.look(image, self.view(last.box, last.roll))
             # A view that has drifted is of a neighbour.
             if np.abs(centres(last.box) - centres(candidate.box)).max() > 0.5 * max(
                 sides(candidate.box), sides(last.box)
             ):
                 break
-            best = max(best, last, key=_merit)
+            best = max(best, last, key=self._merit)
         return best._replace(score=float(np.sqrt(candidate.score) * best.belief))
 
     def settle(self, image: Image.Image, sighting: Sighting) -> Sighting:
-        """Unless its eyes and nose are clear, a wider view and a mirrored one have their say too."""
-        (worse, better), nose = np.sort(sighting.scores[:2]), sighting.scores[2]
-        clear = min(better, nose) > CLEAR and not CLEARLY_HIDDEN < worse < CLEAR
-        if clear or sides(sighting.box) < smallest_head(*image.size):  # a blur is no clearer in another view
+        """Unless its points are clear, a wider view and a mirrored or nearer one have their say too."""
+        if self._clear(sighting) or sides(sighting.box) < smallest_head(*image.size):  # a blur stays a blur
             return sighting
-        view = upright_view(sighting.box, sighting.roll)
-        views = [view._replace(side=WIDER * view.side), view._replace(mirrored=True)]
+        view = self.view(sighting.box, sighting.roll)
+        other = view._replace(mirrored=True) if self.scheme.symmetric else view._replace(side=view.side / WIDER**0.5)
+        views = [view._replace(side=WIDER * view.side), other]
         return vote([sighting, *in_parallel(partial(self.look, image), views)])
 
     def look(self, image: Image.Image, window: Window) -> Sighting:
-        return Sighting.of(self.read(window.cut(image, self.view_size)), window)
+        return Sighting.of(self.read(window.cut(image, self.view_size)), window, self.scheme)
+
+    def view(self, box: np.ndarray, roll: float) -> Window:
+        return upright_view(box, roll, self.scheme.context)
 
     def _peaks(self, image: Image.Image, tile: Tile) -> list[Candidate]:
-        across, down = (PATCH * tile.patches).tolist()
-        (scores,), offsets, (lengths,), rolls = self.scan(crop(image, tile.box, (across, down)))
+        (scores,), offsets, (lengths,), rolls = self.scan(self.tiling.cut(image, tile))
         peaks, cell = [], tile.pitch / 2
         for y, x in np.argwhere((scores > FAINT) & (lengths * cell < tile.largest)).tolist():
             centre = tile.corner + cell * (np.array([x, y]) + 0.5 + offsets[:, y, x] * lengths[y, x])
@@ -102,28 +101,34 @@ class Spotter(NamedTuple):
                 peaks.append(Candidate(box, likeliest_roll(rolls[:, y, x]), float(scores[y, x])))
         return peaks
 
+    def _well_framed(self, sighting: Sighting) -> bool:
+        window, side = sighting.window, sides(sighting.box)
+        return bool(
+            abs(wrapped(sighting.roll - window.roll)) < TURNED
+            and np.linalg.norm(centres(sighting.box) - window[:2]) < OFF_CENTRE * side
+            and abs(np.log(side * self.scheme.context / window.side)) < OFF_SIZE
+        )
 
-def upright_view(box: np.ndarray, roll: float) -> Window:
-    return Window.around(box, CONTEXT, roll if abs(roll) > UPRIGHT else 0)
+    def _clear(self, sighting: Sighting) -> bool:
+        """Of a face, the eyes and the nose decide."""
+        scores = sighting.scores[: 3 if self.scheme.is_face else None]
+        seen = min(scores[:2].max(), scores[2]) if self.scheme.is_face else scores.max()
+        return bool(seen > CLEAR and not ((scores > CLEARLY_HIDDEN) & (scores < CLEAR)).any())
+
+    def _merit(self, sighting: Sighting) -> float:
+        """How sure it is of its points: of a face, the better eye and the nose, which every head shows."""
+        scores = sighting.scores
+        sure = scores[:2].max() + scores[2] if self.scheme.is_face else 2 * scores.mean()
+        return sighting.belief * sure + 0.2 * self._well_framed(sighting)
+
+    def _same_head(self, sightings: list[Sighting]) -> np.ndarray:
+        """(N, N). Two heads that touch share much of their boxes, but not their points."""
+        boxes, points = np.array([one.box for one in sightings]), np.array([one.points for one in sightings])
+        gaps = np.linalg.norm(points[:, None] - points, axis=-1)
+        gap = np.maximum(gaps[..., :2].min(-1), gaps[..., 2]) if self.scheme.is_face else np.median(gaps, -1)
+        nested = intersections(boxes, boxes) > 0.85 * np.minimum.outer(areas(boxes), areas(boxes))
+        return nested | (iou(boxes, boxes) > 0.6) | (gap < 0.15 * np.maximum.outer(sides(boxes), sides(boxes)))
 
 
-def _well_framed(sighting: Sighting) -> bool:
-    window, side = sighting.window, sides(sighting.box)
-    return bool(
-        abs(wrapped(sighting.roll - window.roll)) < TURNED
-        and np.linalg.norm(centres(sighting.box) - window[:2]) < OFF_CENTRE * side
-        and abs(np.log(side * CONTEXT / window.side)) < OFF_SIZE
-    )
-
-
-def _merit(sighting: Sighting) -> float:
-    """How sure it is of the better eye and the nose, which every head has."""
-    return sighting.belief * (sighting.scores[:2].max() + sighting.scores[2]) + 0.2 * _well_framed(sighting)
-
-
-def _same_head(sightings: list[Sighting]) -> np.ndarray:
-    """(N, N). Two heads that touch share much of their boxes, but not their eyes and noses."""
-    boxes, points = np.array([one.box for one in sightings]), np.array([one.points[:3] for one in sightings])
-    gaps = np.linalg.norm(points[:, None] - points, axis=-1) / np.maximum.outer(sides(boxes), sides(boxes))[..., None]
-    nested = intersections(boxes, boxes) > 0.85 * np.minimum.outer(areas(boxes), areas(boxes))
-    return nested | (iou(boxes, boxes) > 0.6) | (np.maximum(gaps[..., :2].min(-1), gaps[..., 2]) < 0.15)
+def upright_view(box: np.ndarray, roll: float, context: float = CONTEXT) -> Window:
+    return Window.around(box, context, roll if abs(roll) > UPRIGHT else 0)

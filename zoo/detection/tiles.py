@@ -1,17 +1,22 @@
-"""The pictures in which a transformer looks for heads: the whole photo, and in a large one, finer tiles of it."""
+"""The pictures in which a finder looks for heads: tiles for a transformer, and a pyramid for a convolutional one."""
 
 import math
+from collections.abc import Callable
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
-from zoo.detection.pyramid import smallest_head
+from zoo.backbones.vit_weights import PATCH
+from zoo.detection.pyramid import SAMPLE_GAP, SAMPLES, smallest_head, zooms
+from zoo.geometry.crops import crop
 
 SMALLEST = 1.2  # a head, in patches
 FEWEST, MOST = 256, 640  # patches in one picture: a thumbnail is enlarged, and attention grows with their square
 LONGEST, TILE, OVERLAP = 48, 24, 2  # patches along a picture and a tile, and beyond a tile's own part
 LARGEST = 7  # the side of a head that tiles report, in patches; the whole photo shows the rest better
+STRIDE, KNOWN = 16, (20, 104)  # of a convolutional finder, in its pixels: a cell, and the heads that it knows
 
 
 class Tile(NamedTuple):
@@ -25,8 +30,19 @@ class Tile(NamedTuple):
         return np.concatenate([self.corner, self.corner + self.patches * self.pitch])
 
 
+class Tiling(NamedTuple):
+    patch: int  # the pixels across one cell of a picture's features
+    tiles: Callable[[tuple[int, int]], list[Tile]]  # for a photo's size
+    rough: bool = False  # whether only a few of the photo's pixels are read for each of the picture's
+
+    def cut(self, image: Image.Image, tile: Tile) -> np.ndarray:
+        across, down = (self.patch * tile.patches).tolist()
+        samples = min(SAMPLES, math.ceil(tile.pitch / self.patch / SAMPLE_GAP)) if self.rough else 0
+        return crop(image, tile.box, (across, down), samples)
+
+
 def tiles(size: tuple[int, int]) -> list[Tile]:
-    """For a photo of `size`: the whole of it first."""
+    """For a photo of `size`: the whole of it, and then in a large one, finer tiles."""
     extent, area = np.array(size), math.prod(size)
     pitch = smallest_head(*size) / SMALLEST
     if area <= MOST * pitch**2 and max(size) <= LONGEST * pitch:
@@ -45,3 +61,14 @@ def _whole(extent: np.ndarray, pitch: float) -> Tile:
     patches = np.maximum(4, np.rint(extent / pitch)).astype(int)
     pitch = (extent / patches).max()
     return Tile((extent - patches * pitch) / 2 - 0.5, patches, pitch)
+
+
+def levels(size: tuple[int, int]) -> list[Tile]:
+    """The whole of a photo of `size` at each zoom, in an even number of cells each way."""
+    extent, pitches = np.array(size), STRIDE * np.array(zooms(size, *KNOWN))
+    counts = 2 * np.ceil(extent / pitches[:, None] / 2).clip(2).astype(int)
+    largest = [*pitches[:-1] * KNOWN[1] / STRIDE, math.inf]
+    return list(map(Tile, (extent - counts * pitches[:, None]) / 2 - 0.5, counts, pitches, largest))
+
+
+TILES, PYRAMID = Tiling(PATCH, tiles), Tiling(STRIDE, levels, rough=True)

@@ -40,6 +40,20 @@ class Window(NamedTuple):
         """What becomes of a head's `roll` in the photo."""
         return wrapped(self.roll - roll if self.mirrored else roll - self.roll)
 
+    def rotation_in_photo(self, rotation: np.ndarray) -> np.ndarray:
+        """A head's `rotation` (3, 3) in the view, as it is in the photo. In a mirror, its sides swap."""
+        return self._frame.T @ rotation * (-1 if self.mirrored else 1, 1, 1)
+
+    def rotation_in_view(self, rotation: np.ndarray) -> np.ndarray:
+        """The inverse of `rotation_in_photo`."""
+        return self._frame @ rotation * (-1 if self.mirrored else 1, 1, 1)
+
+    @property
+    def _frame(self) -> np.ndarray:
+        frame = np.eye(3)
+        frame[:2, :2] = self.axes
+        return frame
+
     def cut(self, image: Image.Image, size: int) -> np.ndarray:
         """The view as uint8 (size, size, 3). It is scaled before it is turned, since turning does not antialias."""
         margin = math.ceil(size * (np.abs(self.axes[0]).sum() - 1) / 2)

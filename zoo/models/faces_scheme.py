@@ -1,4 +1,6 @@
-"""The points that every `faces` model names, and how it frames a head."""
+"""The points that a model names, and how it frames a head."""
+
+from typing import NamedTuple
 
 NAMES = (
     "right_eye",
@@ -13,5 +15,28 @@ NAMES = (
     "right_ear_tip",
     "left_ear_tip",
 )
-MIRRORED = (1, 0, 2, 3, 4, 6, 5, 8, 7, 10, 9)  # which point takes each one's place in a mirror
-CONTEXT = 1.2  # box widths across a head's view
+MIRRORED = (1, 0, 2, 3, 4, 6, 5, 8, 7, 10, 9)
+CONTEXT = 1.2
+
+
+class Scheme(NamedTuple):
+    names: tuple[str, ...]
+    mirror: tuple[int, ...]  # which point takes each one's place in a mirror, or -1 if none does
+    context: float  # box widths across a head's view
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether a mirrored view shows every point."""
+        return -1 not in self.mirror
+
+    @property
+    def is_face(self) -> bool:
+        """Whether it begins with the eyes and the nose, which every head has."""
+        return self.names[:3] == NAMES[:3]
+
+    def order(self, mirrored: bool) -> list[int]:
+        """Which point has each name in a view."""
+        return list(self.mirror if mirrored else range(len(self.names)))
+
+
+FACE = Scheme(NAMES, MIRRORED, CONTEXT)

@@ -33,18 +33,28 @@ class Scan(NamedTuple):
     rolls: Tensor  # (N, ROLLS, H, W), logits
 
 
+class CentreMaps(nn.Conv2d):
+    """A finder's last layer."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width, 4 * (4 + ROLLS), 1)
+        with torch.no_grad():
+            self.weight.mul_(0.2)
+            self.get_parameter("bias").zero_()[:4] = -4  # most cells hold no head
+
+    def scan(self, features: Tensor) -> Scan:
+        """From (N, width, h, w)."""
+        logits, offsets, log_sides, rolls = F.pixel_shuffle(self(features).float(), 2).split([1, 2, 1, ROLLS], 1)
+        return Scan(logits, offsets / 4, log_sides + 2, rolls)
+
+
 class FinderDecoder(Trunk):
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__(inputs, width)
-        self.head = nn.Conv2d(width, 4 * (4 + ROLLS), 1)
-        with torch.no_grad():
-            self.head.weight.mul_(0.2)
-            self.head.get_parameter("bias").zero_()[:4] = -4  # most cells hold no head
+        self.head = CentreMaps(width)
 
     def forward(self, features: Tensor) -> Scan:
-        maps = F.pixel_shuffle(self.head(self.blocks[1](self.stem(features))).float(), 2)
-        logits, offsets, log_sides, rolls = maps.split([1, 2, 1, ROLLS], 1)
-        return Scan(logits, offsets / 4, log_sides + 2, rolls)
+        return self.head.scan(self.blocks[1](self.stem(features)))
 
 
 class Reading(NamedTuple):

@@ -3,7 +3,7 @@
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
 from zoo.faces import KINDS
 
@@ -132,7 +132,17 @@ class SgllConfig(ModelConfig):
     sizes: tuple[PositiveInt, PositiveInt, PositiveInt] = (768, 768, 16)
 
 
-class FacesConfig(ModelConfig):
+class SpottingConfig(ModelConfig):
+    """Of a model that finds heads itself."""
+
+    channels: PositiveInt = 48  # of the embedding
+    kinds: tuple[str, ...] = KINDS
+    parts: PositiveInt = 9
+    threshold: float = Field(default=0.4, gt=0, lt=1)  # the least score of a head
+    pose: bool = False  # whether it gives head angles
+
+
+class FacesConfig(SpottingConfig):
     small: ClassVar[bool] = False
 
     method: Literal["faces"] = "faces"
@@ -142,13 +152,36 @@ class FacesConfig(ModelConfig):
     depth: PositiveInt = Field(default=12, multiple_of=3)  # the backbone's blocks that a head goes through
     finder_depth: PositiveInt = Field(default=9, multiple_of=3)  # and a whole photo
     width: PositiveInt = 96  # of the decoders
-    channels: PositiveInt = 48  # of the embedding
-    kinds: tuple[str, ...] = KINDS
-    parts: PositiveInt = 9
-    threshold: float = Field(default=0.4, gt=0, lt=1)  # the least score of a head
 
     def architecture(self) -> Self:
         return self.model_copy(update={"backbone": FacesConfig().backbone, "threshold": FacesConfig().threshold})
+
+
+class SmallFacesConfig(SpottingConfig):
+    method: Literal["faces-small"] = "faces-small"
+    encoder: EncoderConfig = EmbeddingConfig.model_fields["encoder"].default  # which reads a head
+    scout: EncoderConfig = EncoderConfig(down=((32, 0), (48, 1), (96, 1), (128, 2)), up=(96,), first_stride=4)
+    names: tuple[str, ...] = Field(default=("nose",), min_length=1)
+    mirror: tuple[int, ...] = (0,)  # each point's partner: itself on the midline, and -1 if it has none
+    context: PositiveFloat = 1.2  # box widths across a head's view
+    skeleton: tuple[tuple[int, int], ...] | None = None  # the points that drawings join; by default, by their names
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if len(self.mirror) != len(self.names) or not all(-1 <= partner < len(self.names) for partner in self.mirror):
+            raise ValueError("mirror must give each of the names a partner, or -1")
+        if (self.scout.stride, self.scout.deepest_stride) != (16, 32):
+            raise ValueError("the scout must go down to a stride of 32, and back up to 16")
+        return self
+
+    @property
+    def cells(self) -> int:
+        """Along each side of a head's maps."""
+        return self.crop_size // self.encoder.stride
+
+    def architecture(self) -> Self:
+        count, sizes = len(self.names), {"crop_size", "encoder", "scout", "channels", "kinds", "pose"}
+        return type(self)(names=("",) * count, mirror=(-1,) * count, **self.model_dump(include=sizes))
 
 
 class VitConfig(NetworkConfig):
