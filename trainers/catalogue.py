@@ -4,6 +4,8 @@ from typing import Any
 
 from trainers.dife.method import DifeMethod
 from trainers.dife.recipe import DifeRecipe
+from trainers.distil.method import DistilMethod
+from trainers.distil.recipe import DistilRecipe
 from trainers.faces.method import FacesMethod
 from trainers.faces.recipe import FacesRecipe
 from trainers.finder.method import FinderMethod, FinderRecipe
@@ -16,6 +18,7 @@ from trainers.stylegan.method import StyleGanMethod, StyleGanRecipe
 
 TRAINERS: dict[str, tuple[Any, Any, str]] = {
     "faces": (FacesMethod, FacesRecipe, "labelled"),
+    "distil": (DistilMethod, DistilRecipe, "faces-small"),
     "finder": (FinderMethod, FinderRecipe, "finder"),
     "stylegan": (StyleGanMethod, StyleGanRecipe, "human"),
     "dife": (DifeMethod, DifeRecipe, "all"),

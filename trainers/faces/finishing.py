@@ -15,7 +15,6 @@ from zoo.evaluation.photos import MIN_OVERLAP
 from zoo.faces import KINDS
 from zoo.geometry.boxes import iou
 from zoo.media.exposure import brightened
-from zoo.media.images import load_image
 from zoo.models.faces_scheme import MIRRORED
 from zoo.nn.matching import grid
 from zoo.visibility import VISIBLE
@@ -50,7 +49,7 @@ def choose_threshold(spotter: Spotter, held_back: Sequence[Photo]) -> float:
     """
 
     def scores(photo: Photo) -> list[float]:
-        found = spotter._replace(threshold=THRESHOLDS[0])(brightened(load_image(photo.path)))
+        found = spotter._replace(threshold=THRESHOLDS[0])(brightened(photo.image()))
         if not photo.heads:
             return [max((one.score for one in found), default=0)]
         boxes = np.array([head.box for head in photo.heads])

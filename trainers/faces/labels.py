@@ -3,16 +3,21 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+from PIL import Image
 from tqdm.auto import tqdm
 
 from trainers.faces.recipe import FacesSource
+from zoo.detection.sightings import Sighting
 from zoo.errors import InputError
 from zoo.formats.imagefolder import METADATA, Row, read_rows
 from zoo.geometry.boxes import sides
+from zoo.geometry.windows import Window
+from zoo.media.exposure import brightened
 from zoo.media.images import load_image
 from zoo.media.listing import find_images
 from zoo.models.faces_scheme import NAMES
@@ -33,6 +38,7 @@ class Head(NamedTuple):
     species: str = ""
     eye: np.ndarray = np.full(2, np.nan)  # one of the two
     dense: np.ndarray = np.empty((0, 2))  # the set's own points, for the embedding
+    lesson: Sighting | None = None  # what a teacher made of it
 
 
 class Photo(NamedTuple):
@@ -41,11 +47,30 @@ class Photo(NamedTuple):
     size: tuple[int, int]
     heads: tuple[Head, ...] = ()
     complete: bool = False
+    kept: Image.Image | None = None  # its pixels, where they are in memory
+    scale: float = 1.0  # of those, to the coordinates of its labels
 
     @classmethod
     def read(cls, path: Path) -> Self:
         size = load_image(path).size
         return cls(path, hashlib.sha256(path.read_bytes()).hexdigest(), size)
+
+    def image(self) -> Image.Image:
+        return self.kept or load_image(self.path)
+
+    def reduced(self, scale: float) -> Self:
+        """With its pixels in memory, at `scale`."""
+        width, height = (max(1, int(side * scale)) for side in self.size)
+        covered = (0, 0, min(width / scale, self.size[0]), min(height / scale, self.size[1]))
+        kept = brightened(self.image()).resize((width, height), Image.Resampling.BILINEAR, covered)
+        return self._replace(kept=kept, scale=scale)
+
+    def cut(self, window: Window, size: int) -> np.ndarray:
+        """What `window` shows: uint8 (size, size, 3)."""
+        if self.kept is None:
+            return window.cut(brightened(self.image()), size)
+        x, y = ((place + 0.5) * self.scale - 0.5 for place in window[:2])
+        return window._replace(x=x, y=y, side=window.side * self.scale).cut(self.kept, size)
 
 
 class Split(NamedTuple):
@@ -87,6 +112,14 @@ def existing_folder(path: str, root: Path | None) -> Path:
 def shuffled(paths: Iterable[Path]) -> list[Path]:
     """In an order that other photos do not change, so that a larger limit keeps what is cached."""
     return sorted(paths, key=lambda path: hashlib.sha256(path.name.encode(errors="replace")).digest())
+
+
+def from_each_folder(paths: Iterable[Path]) -> list[Path]:
+    """`shuffled`, and taken in turn from each folder, so that the first of them show every species."""
+    folders = defaultdict(list)
+    for path in shuffled(paths):
+        folders[path.parent].append(path)
+    return [path for turn in zip_longest(*folders.values()) for path in turn if path]
 
 
 def eye_line(points: np.ndarray, visible: np.ndarray, box: np.ndarray) -> float | None:

@@ -35,7 +35,7 @@ def finder_losses(scan: Scan, targets: SceneTargets) -> dict[str, Tensor]:
 def reader_losses(reading: Reading, targets: HeadTargets, hidden_weight: float) -> dict[str, Tensor]:
     maps, points, head = normalised(reading.heatmaps), targets.points.nan_to_num(9), targets.head
     maps = torch.cat([maps, maps[:, :2].logsumexp(1, keepdim=True)], 1)
-    weights = in_view(points) * points.new_tensor(POINT_WEIGHTS)
+    weights = in_view(points) * _point_weights(points)
     x, y = (-(((cell_centres(maps.shape[-1], maps.device) - points[..., None]) / LABEL_SPREAD) ** 2) / 2).unbind(2)
     entropy = -(y.softmax(-1)[..., None, :] @ maps @ x.softmax(-1)[..., None])[..., 0, 0]
     gaps = (peaks(maps, 3)[0] - points).norm(dim=-1)
@@ -45,7 +45,7 @@ def reader_losses(reading: Reading, targets: HeadTargets, hidden_weight: float) 
     return {
         "heatmaps": weighted_mean(entropy, weights),
         "precision": 10 * weighted_mean(gaps.clamp(max=0.15), weights),
-        "visible": 2 * weighted_mean(hidden, targets.visible.isfinite() * points.new_tensor(POINT_WEIGHTS[:-2])),
+        "visible": 2 * weighted_mean(hidden, targets.visible.isfinite() * _point_weights(points)[:-2]),
         "head": F.binary_cross_entropy_with_logits(reading.head, 0.005 + 0.99 * head),
         "kind": 0.3 * weighted_mean(kinds, head),
         "roll": 0.5 * weighted_mean(_roll_loss(reading.rolls, targets.roll.nan_to_num()), head),
@@ -57,7 +57,7 @@ def named_matching_loss(embedding: Tensor, targets: HeadTargets) -> Tensor:
     """Each visible point of some other heads, of any species, must be found at its namesake."""
     count = targets.visible.shape[1]
     points = targets.points[:, :count].nan_to_num(9)
-    seen = in_view(points) * (targets.visible == 1) * points.new_tensor(POINT_WEIGHTS[:count])
+    seen = in_view(points) * (targets.visible == 1) * _point_weights(targets.points)[:count]
     vectors = F.normalize(sample(embedding, points), dim=-1)
     others, known = (torch.cat([x.roll(shift + 1, 0) for shift in range(PARTNERS)], 1) for x in (vectors, seen))
     return matching_loss(others, embedding, points.repeat(1, PARTNERS, 1), known * (seen > 0).repeat(1, PARTNERS))
@@ -67,6 +67,12 @@ def dense_matching_loss(embedding: Tensor, places: Tensor, trust: Tensor) -> Ten
     """The N views are pairs in a row, and `places` (N, Q, 2) correspond within each pair."""
     vectors = F.normalize(sample(embedding, places), dim=-1)
     return matching_loss(vectors.unflatten(0, (-1, 2)).flip(1).flatten(0, 1), embedding, places, trust)
+
+
+def _point_weights(points: Tensor) -> Tensor:
+    """For `points` (N, K + 2, 2). Those of another scheme than ours count alike."""
+    count = points.shape[1]
+    return points.new_tensor(POINT_WEIGHTS if count == len(POINT_WEIGHTS) else (1,) * (count - 2) + POINT_WEIGHTS[-2:])
 
 
 def _roll_loss(logits: Tensor, degrees: Tensor) -> Tensor:

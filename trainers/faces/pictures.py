@@ -8,8 +8,6 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
 from trainers.faces.labels import Photo
 from zoo.geometry.windows import Window
-from zoo.media.exposure import brightened
-from zoo.media.images import load_image
 
 RENDERING = 1  # part of each picture's name in the cache: raise it when `render` changes
 OVAL = 0.36  # the radius of a pasted head, in widths of its window
@@ -27,6 +25,11 @@ class Layer(NamedTuple):
         """The photo's `points` (..., 2) in the picture, in pixels from its corner."""
         return (self.window.to_view(points) + 1) * self.size / 2 + (self.left, self.top)
 
+    def covers(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Whether it shows at each of these places in the picture."""
+        across, down = (x - self.left) / self.size - 0.5, (y - self.top) / self.size - 0.5
+        return np.hypot(across, down) < OVAL if self.oval else np.maximum(np.abs(across), np.abs(down)) < 0.5
+
 
 class Picture(NamedTuple):
     size: int
@@ -42,7 +45,7 @@ class Picture(NamedTuple):
         """uint8 (size, size, 3)"""
         canvas = Image.new("RGB", (self.size, self.size))
         for layer in self.layers:
-            part = Image.fromarray(layer.window.cut(brightened(load_image(layer.photo.path)), layer.size))
+            part = Image.fromarray(layer.photo.cut(layer.window, layer.size))
             canvas.paste(part, (layer.left, layer.top), _oval(layer.size) if layer.oval else None)
         return np.asarray(canvas if self.weather is None else _weathered(canvas, np.random.default_rng(self.weather)))
 

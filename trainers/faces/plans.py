@@ -33,11 +33,21 @@ def head_views(split: Split) -> Iterator[View]:
     for photo in split.training:
         for number, head in enumerate(photo.heads):
             for turn in range(split.source.views):
-                rng = seeded(photo, number, turn)
-                layers = [Layer(photo, _framing(head, rng), 0, 0, VIEW)]
-                if rng.random() < TOUCHED:
-                    layers.append(_neighbour(split.training, np.full(2, VIEW / 2), VIEW / CONTEXT, rng))
-                yield View(Picture(VIEW, tuple(layers), int(rng.integers(2**31))), head)
+                yield head_view(photo, head, split.training, seeded(photo, number, turn))
+
+
+def head_view(
+    photo: Photo,
+    head: Head,
+    others: Sequence[Photo],
+    rng: np.random.Generator,
+    size: int = VIEW,
+    context: float = CONTEXT,
+) -> View:
+    layers = [Layer(photo, _framing(head, context, rng), 0, 0, size)]
+    if rng.random() < TOUCHED:
+        layers += _neighbour(others, np.full(2, size / 2), size / context, rng)
+    return View(Picture(size, tuple(layers), int(rng.integers(2**31))), head)
 
 
 def headless_views(split: Split) -> Iterator[View]:
@@ -57,32 +67,34 @@ def headless_views(split: Split) -> Iterator[View]:
 
 
 def scenes(groups: Sequence[tuple[float, Sequence[Photo]]], count: int) -> Iterator[Picture]:
+    return (scene(groups, SCENE, np.random.default_rng([len(groups), index])) for index in range(count))
+
+
+def scene(groups: Sequence[tuple[float, Sequence[Photo]]], side: int, rng: np.random.Generator) -> Picture:
     """One, four or nine photos side by side, which shows the finder many small heads for the price of one picture.
 
     `groups` has each set's weight and photos.
     """
-    weights = [weight for weight, _ in groups]
-    for index in range(count):
-        rng, layers = np.random.default_rng([len(groups), index]), list[Layer]()
-        size = SCENE // rng.choice([1, 2, 3], p=[0.45, 0.43, 0.12])
-        for left, top in np.mgrid[:SCENE:size, :SCENE:size].reshape(2, -1).T.tolist():
-            group = groups[rng.choice(len(groups), p=np.divide(weights, sum(weights)))][1]
-            photo = group[int(rng.integers(len(group)))]
-            layers.append(Layer(photo, _scenery(photo, int(size), rng), left, top, int(size)))
-        if photo.heads and rng.random() < 2 * TOUCHED:
-            box, last = photo.heads[0].box, layers[-1]
-            layers.append(_neighbour(group, last.place(centres(box)), sides(box) * last.size / last.window.side, rng))
-        yield Picture(SCENE, tuple(layers), int(rng.integers(2**31)))
+    weights, layers = [weight for weight, _ in groups], list[Layer]()
+    size = side // rng.choice([1, 2, 3], p=[0.45, 0.43, 0.12])
+    for left, top in np.mgrid[:side:size, :side:size].reshape(2, -1).T.tolist():
+        group = groups[rng.choice(len(groups), p=np.divide(weights, sum(weights)))][1]
+        photo = group[int(rng.integers(len(group)))]
+        layers.append(Layer(photo, _scenery(photo, int(size), rng), left, top, int(size)))
+    if photo.heads and rng.random() < 2 * TOUCHED:
+        box, last = photo.heads[0].box, layers[-1]
+        layers += _neighbour(group, last.place(centres(box)), sides(box) * last.size / last.window.side, rng)
+    return Picture(side, tuple(layers), int(rng.integers(2**31)))
 
 
 def _roll(rng: np.random.Generator, any_roll: float, spread: float) -> float:
     return float(rng.uniform(-180, 180) if rng.random() < any_roll else rng.normal(0, spread) * (rng.random() < 0.7))
 
 
-def _framing(head: Head, rng: np.random.Generator) -> Window:
+def _framing(head: Head, context: float, rng: np.random.Generator) -> Window:
     error = 3.0 if rng.random() < BADLY_FRAMED else 1.0
     x, y = centres(head.box) + rng.normal(0, 0.04 * error, 2) * sides(head.box)
-    side = sides(head.box) * CONTEXT * np.exp(rng.normal(0, 0.1 * error))
+    side = sides(head.box) * context * np.exp(rng.normal(0, 0.1 * error))
     roll = _roll(rng, ANY_ROLL, 18) + head.roll * (abs(head.roll) > 20 and rng.random() < 0.7)
     return Window(x, y, side, roll, rng.random() < 0.5)
 
@@ -100,10 +112,12 @@ def _scenery(photo: Photo, size: int, rng: np.random.Generator) -> Window:
     return Window(aim[0], aim[1], float(side), roll, rng.random() < 0.5)
 
 
-def _neighbour(photos: Sequence[Photo], centre: np.ndarray, side: float, rng: np.random.Generator) -> Layer:
-    """Another head, pasted so that it touches the one at `centre` in the picture."""
+def _neighbour(photos: Sequence[Photo], centre: np.ndarray, side: float, rng: np.random.Generator) -> list[Layer]:
+    """Another head, pasted so that it touches the one at `centre` in the picture, if the photo drawn has one."""
     photo, angle = photos[int(rng.integers(len(photos)))], rng.normal(rng.choice([0, np.pi]), 0.6)
+    if not photo.heads:
+        return []
     size = max(8, round(side * CONTEXT * rng.uniform(0.8, 1.1)))
     left, top = centre + side * rng.uniform(0.62, 0.85) * np.array([np.cos(angle), np.sin(angle)]) - size / 2
     window = Window.around(photo.heads[0].box, CONTEXT)._replace(mirrored=rng.random() < 0.5)
-    return Layer(photo, window, round(left), round(top), size, oval=True)
+    return [Layer(photo, window, round(left), round(top), size, oval=True)]

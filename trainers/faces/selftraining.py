@@ -2,16 +2,14 @@
 
 import hashlib
 import json
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 
 from trainers.faces.features import FeatureCache, with_progress
-from trainers.faces.labels import CORNERS, EYES, NOSE, Head, Photo, existing_folder, eye_line, shuffled
+from trainers.faces.labels import CORNERS, EYES, NOSE, Head, Photo, existing_folder, eye_line, from_each_folder
 from trainers.faces.pictures import Layer, Picture
 from trainers.faces.plans import VIEW, View, seeded
 from trainers.faces.recipe import UnlabelledSource
@@ -38,7 +36,7 @@ class Labeller:
 
     def label(self, source: UnlabelledSource, root: Path | None) -> tuple[list[Photo], list[View]]:
         """The photos in which a head is sure, and the views in which it was checked, which are cached already."""
-        paths = _from_each_folder(existing_folder(source.path, root), source.limit)
+        paths = from_each_folder(find_images(existing_folder(source.path, root)))[: source.limit]
         results = with_progress(partial(self._label, source), paths, source.path)
         found = [result for result in results if result[1]]
         return [photo for photo, _ in found], [view for _, views in found for view in views]
@@ -129,10 +127,3 @@ def _without_what_it_lacks(head: Head) -> Head:
     return head._replace(
         points=np.where(kept[:, None], head.points, np.nan), visible=np.where(kept, head.visible, np.nan)
     )
-
-
-def _from_each_folder(root: Path, limit: int | None) -> list[Path]:
-    folders = defaultdict(list)
-    for path in shuffled(find_images(root)):
-        folders[path.parent].append(path)
-    return [path for turn in zip_longest(*folders.values()) for path in turn if path][:limit]

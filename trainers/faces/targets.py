@@ -7,13 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trainers.faces.pictures import OVAL, Layer, Picture
+from trainers.faces.pictures import Picture
 from trainers.faces.plans import View
 from zoo.backbones.vit_weights import PATCH
 from zoo.faces import KINDS
 from zoo.geometry.boxes import centres, sides
-from zoo.geometry.windows import Window
-from zoo.models.faces_scheme import MIRRORED, NAMES
+from zoo.models.faces_scheme import FACE, Scheme
 
 CELL = PATCH / 2  # pixels
 MATCHES = 24  # for a pair of views
@@ -35,25 +34,28 @@ class HeadTargets(NamedTuple):
     log_side: Tensor
 
     @classmethod
-    def of(cls, views: Sequence[View], device: torch.device) -> Self:
-        return cls(*stacked([_head_targets(view) for view in views], device))
+    def of(cls, views: Sequence[View], device: torch.device, scheme: Scheme = FACE) -> Self:
+        return cls(*stacked([_head_targets(view, scheme) for view in views], device))
 
 
-def _head_targets(view: View) -> tuple:
+def _head_targets(view: View, scheme: Scheme) -> tuple:
     (photo, window, *_), head = view.picture.layers[0], view.head
     if head is None:
-        return np.full((len(NAMES) + 2, 2), np.nan), np.full(len(NAMES), np.nan), 0, np.nan, np.nan, np.nan
-    order = _order(window)
-    points, visible = head.points[order], head.visible[order]
+        return (
+            np.full((len(scheme.names) + 2, 2), np.nan),
+            np.full(len(scheme.names), np.nan),
+            0,
+            np.nan,
+            np.nan,
+            np.nan,
+        )
+    order = np.array(scheme.order(window.mirrored))
+    unpaired = np.where(order < 0, np.nan, 0)  # a mirror turns such a point into one that has no name
+    points, visible = head.points[order] + unpaired[:, None], head.visible[order] + unpaired
     outside = ((points < -1) | (points > photo.size)).any(1) | (np.abs(window.to_view(points)) > 1.03).any(1)
     placed = window.to_view(np.vstack([points, centres(head.box), head.eye]))
     log_side = np.log(sides(head.box) / window.side)
     return placed, np.where(outside, 0, visible), 1, KINDS.index(head.kind), window.roll_in_view(head.roll), log_side
-
-
-def _order(window: Window) -> list[int]:
-    """Which of a head's points has each name in the view."""
-    return list(MIRRORED if window.mirrored else range(len(NAMES)))
 
 
 def dense_matches(first: View, second: View, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -68,7 +70,7 @@ def dense_matches(first: View, second: View, rng: np.random.Generator) -> tuple[
         chosen = rng.permutation(len(first.head.dense))[:MATCHES]
         places = [head.dense[chosen] for head in heads]
     else:  # between the points that both have
-        orders = list(map(_order, windows))
+        orders = [FACE.order(window.mirrored) for window in windows]
         seen = [(head.visible[o] == 1) & np.isfinite(head.points[o, 0]) for head, o in zip(heads, orders, strict=True)]
         shared = np.flatnonzero(seen[0] & seen[1])
         shares = rng.dirichlet(np.full(len(shared), 0.3), MATCHES)
@@ -90,26 +92,21 @@ class SceneTargets(NamedTuple):
     complete: Tensor  # 1 where there is surely no unlabelled head
 
     @classmethod
-    def of(cls, pictures: Sequence[Picture], device: torch.device) -> Self:
-        return cls(*stacked([tuple(_scene_targets(picture)) for picture in pictures], device))
+    def of(cls, pictures: Sequence[Picture], device: torch.device, cell: float = CELL) -> Self:
+        return cls(*stacked([tuple(_scene_targets(picture, cell)) for picture in pictures], device))
 
 
-def _scene_targets(picture: Picture) -> np.ndarray:
-    y, x = np.mgrid[: round(picture.size / CELL), : round(picture.size / CELL)] + 0.5
+def _scene_targets(picture: Picture, cell: float) -> np.ndarray:
+    y, x = np.mgrid[: round(picture.size / cell), : round(picture.size / cell)] + 0.5
     maps = np.zeros((len(SceneTargets._fields), *x.shape))
     maps[3] = 1
     for layer in picture.layers:
-        own = _covers(layer, x * CELL, y * CELL)
+        own = layer.covers(x * cell, y * cell)
         maps[0, own], maps[-1, own] = 0, layer.photo.complete
         for head in layer.photo.heads:
-            (left, top), side = layer.place(centres(head.box)) / CELL, sides(head.box) * layer.size / layer.window.side
-            side /= CELL
+            (left, top), side = layer.place(centres(head.box)) / cell, sides(head.box) * layer.size / layer.window.side
+            side /= cell
             heat = own * np.exp(-((x - left) ** 2 + (y - top) ** 2) / (2 * max(0.7, SPREAD * side) ** 2))
             values = (heat, (left - x) / side, (top - y) / side, side, layer.window.roll_in_view(head.roll))
             maps[:-1] = np.where(heat > maps[0], np.broadcast_arrays(*values), maps[:-1])
     return maps
-
-
-def _covers(layer: Layer, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    across, down = (x - layer.left) / layer.size - 0.5, (y - layer.top) / layer.size - 0.5
-    return np.hypot(across, down) < OVAL if layer.oval else np.maximum(np.abs(across), np.abs(down)) < 0.5

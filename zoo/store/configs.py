@@ -160,7 +160,7 @@ class FacesConfig(SpottingConfig):
 class SmallFacesConfig(SpottingConfig):
     method: Literal["faces-small"] = "faces-small"
     encoder: EncoderConfig = EmbeddingConfig.model_fields["encoder"].default  # which reads a head
-    scout: EncoderConfig = EncoderConfig(down=((32, 0), (48, 1), (96, 1), (128, 2)), up=(96,), first_stride=4)
+    scout: EncoderConfig = EncoderConfig(down=((32, 0), (48, 1), (96, 1), (128, 1)), up=(96,), first_stride=4)
     names: tuple[str, ...] = Field(default=("nose",), min_length=1)
     mirror: tuple[int, ...] = (0,)  # each point's partner: itself on the midline, and -1 if it has none
     context: PositiveFloat = 1.2  # box widths across a head's view

@@ -1,0 +1,105 @@
+"""What the teacher says of each photo: these labels are model-labelled."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from trainers.distil.footage import Footage
+from trainers.distil.recipe import DistilSource
+from trainers.faces import plans
+from trainers.faces.features import FeatureCache
+from trainers.faces.labels import Head, Photo, Split
+from trainers.faces.plans import View
+from zoo.detection.sightings import Sighting
+from zoo.errors import InputError
+from zoo.files import atomic, cache_folder
+from zoo.geometry.boxes import sides
+from zoo.geometry.windows import Window, wrapped
+from zoo.media.exposure import brightened
+from zoo.pipeline.faces import FacesPipeline
+from zoo.pipeline.spotting import SpottingPipeline
+from zoo.runtime.workers import in_parallel
+
+POSSIBLE = 0.15  # a head's score, from which the rest of its photo is not surely background
+SEEN, UNSEEN = 0.6, 0.3  # the chance that a point is visible
+KEPT_HEAD, KEPT_SIDE = 130, 400  # pixels: a photo is reduced until its smallest head is so wide, or with none, itself
+UPRIGHT = 45  # degrees; the teacher reads a head that is turned further less well
+
+
+class Teacher:
+    def __init__(self, model: SpottingPipeline, agreement: float) -> None:
+        self.model, self.agreement = model, agreement
+        self.folder = cache_folder() / "lessons" / model.fingerprint()[:16]
+
+    def label(self, source: DistilSource, footage: Footage) -> Iterator[tuple[Photo, bool]]:
+        """Each picture with every head in it, and whether it is held back."""
+
+        def labelled(given: tuple[Photo, bool]) -> tuple[Photo, bool]:
+            photo, held_back = given
+            found = self._sightings(photo)
+            heads = tuple(self._head(one) for one in found if one.score >= self.model.config.threshold)
+            photo = photo._replace(heads=heads, complete=len(heads) == len(found))
+            return photo if held_back else in_memory(photo), held_back
+
+        return in_parallel(labelled, footage.read(source.held_back))
+
+    def complete(self, split: Split, count: int) -> list[Photo]:
+        """The training photos, with what their labels lack added to the first `count`.
+
+        It is read from the views that `trainers.faces` plans, whose features that run has left in the cache.
+        """
+        if not isinstance(self.model, FacesPipeline):
+            raise InputError("labelled sources need faces-large, or a model of its trainer, as the teacher")
+        cache, views = FeatureCache(self.model.config.backbone, partial(self.model.features, "read")), defaultdict(list)
+        for view in plans.head_views(split._replace(training=split.training[:count])):
+            assert view.head is not None
+            if abs(wrapped(view.picture.layers[0].window.roll - view.head.roll)) < UPRIGHT:
+                views[id(view.head)].append(view)
+
+        def look(view: View) -> Sighting:
+            return Sighting.of(self.model.decode("read", cache.features(view.picture)), view.picture.layers[0].window)
+
+        def completed(head: Head) -> Head:
+            if not (found := list(map(look, views[id(head)][:4]))):
+                return head
+            guess = self._head(max(found, key=lambda one: one.belief * one.scores.sum()))
+            known = np.isfinite(head.points[:, :1]) | (head.visible[:, None] == 0)
+            visible = np.where(np.isfinite(head.visible), head.visible, guess.visible)
+            return head._replace(
+                points=np.where(known, head.points, guess.points), visible=visible, lesson=guess.lesson
+            )
+
+        def photo_with_lessons(photo: Photo) -> Photo:
+            return in_memory(photo._replace(heads=tuple(map(completed, photo.heads))))
+
+        return list(in_parallel(photo_with_lessons, split.training))
+
+    def _head(self, seen: Sighting) -> Head:
+        found = seen.scores > self.agreement
+        visible = np.select([found & (seen.visible > SEEN), seen.visible < UNSEEN], [1.0, 0.0], np.nan)
+        points, kind = np.where(found[:, None], seen.points, np.nan), self.model.config.kinds[seen.kinds.argmax()]
+        return Head(
+            seen.box, points, visible, kind, seen.roll, lesson=seen._replace(embedding=seen.embedding.astype("f2"))
+        )
+
+    def _sightings(self, photo: Photo) -> list[Sighting]:
+        """Also the doubtful ones. They are kept outside the run, so that resuming it labels nothing again."""
+        path = self.folder / f"{hashlib.sha256(photo.digest.encode()).hexdigest()}.npz"
+        if not path.exists():
+            found = self.model.spotter._replace(threshold=POSSIBLE)(brightened(photo.image()))
+            columns = zip(Sighting._fields, zip(*found, strict=True), strict=False)
+            arrays = {name: np.array(values, "f4") for name, values in columns if values[0] is not None}
+            with atomic(path) as draft:
+                np.savez(draft, allow_pickle=False, **arrays)
+        with np.load(path) as stored:
+            rows = [dict(zip(stored, row, strict=True)) for row in zip(*stored.values(), strict=True)]
+        return [Sighting(**row | {"window": Window(*row["window"].tolist())}) for row in rows]
+
+
+def in_memory(photo: Photo) -> Photo:
+    """With its pixels, no larger than a small network needs, since decoding would take as long as learning."""
+    smallest = min((sides(head.box) for head in photo.heads), default=0)
+    return photo.reduced(min(1.0, KEPT_HEAD / smallest if smallest else KEPT_SIDE / max(photo.size)))

@@ -1,0 +1,29 @@
+"""What a small model learns from."""
+
+from collections.abc import Collection
+from typing import Self
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from trainers.faces.recipe import FacesSource
+from trainers.recipe import Recipe
+
+
+class DistilSource(FacesSource):
+    """Photos and videos for the teacher to label, unless they are `empty` or `labelled`."""
+
+    labelled: bool = False
+    taught: NonNegativeInt = 0  # of labelled photos, how many the teacher adds its points, angles and embedding to
+
+
+class DistilRecipe(Recipe):
+    sources: tuple[DistilSource, ...] = Field(min_length=1)
+    teacher: str = "faces-large"  # or a model that was fitted from it
+    scout_from: str | None = None  # a `finder` model, whose first pass starts this one's
+    scene_batch: int = Field(default=16, ge=2)
+    pictures: PositiveInt = 400  # the most that the teacher labels, shared among the sources that have no limit
+    agreement: float = Field(default=0.35, gt=0, lt=1)  # the teacher's least score for a point to become a label
+
+    def on(self, sets: list[tuple[str, str]], keep: Collection[str] = ()) -> Self:
+        sources = tuple(DistilSource(species=species, path=path) for species, path in sets)
+        return super().on(sets, keep).model_copy(update={"sources": sources})
