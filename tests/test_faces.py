@@ -79,3 +79,12 @@ def test_the_table_reads_back_and_holds_no_formula(file, names, count):
     assert not any(cell.startswith(FORMULA_STARTS) for cell in [*header, rows[0][0], failed[0]])
     values = np.array([row[len(COLUMNS) :] for row in rows[:count]], float).reshape(count, len(names), 3)
     assert values[..., :2] == pytest.approx(points, abs=0.006)
+
+
+def test_a_selection_keeps_its_place_in_the_video_and_its_skeleton():
+    faces = zoo.Faces([BOX] * 2, np.ones((2, 3, 2)), ["nose", "tag", "left_eye"], frame=7, time=0.28, tracks=[4, 2])
+    assert faces.skeleton == ((2, 0),)
+    faces.skeleton = [[0, 1]]
+    assert (faces[1].frame, faces[1].time, faces[1].tracks.tolist(), faces[1].skeleton) == (7, 0.28, [2], ((0, 1),))
+    with pytest.raises(zoo.InputError, match="from 0 to 2"):
+        faces.skeleton = [[1, 3]]

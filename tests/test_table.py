@@ -71,3 +71,18 @@ def test_image_folders_say_what_is_hidden_and_of_what_species():
     labels = Labels.model_validate({"hidden": ["left_eye"], "species": "cow"})
     assert (labels.hidden, labels.species) == (["left_eye"], "cow")
     assert Labels.model_validate({"hidden": None, "species": None}) == Labels()
+
+
+@pytest.mark.parametrize("name", ["nose", "angle", "Angle"])
+def test_angle_scores_have_a_column_of_their_own(tmp_path, name):
+    faces = zoo.Faces([BOX], [[[1, 2]]], [name], [[0.5]], [[10, 20, 30]], angle_scores=[0.75])
+    table.write([Record("a", faces[:0]), Record("b", faces)], [name], tmp_path / "a.csv")
+    table.write(table.read(tmp_path / "a.csv"), [name], tmp_path / "b.csv")
+    assert "roll,angle_score," in (tmp_path / "b.csv").read_text()
+    found = [*table.read(tmp_path / "b.csv")][1].faces
+    assert (found.angle_scores.tolist(), found.scores.tolist()) == ([0.75], [[0.5]])
+
+
+def test_a_point_named_angle_keeps_its_score_from_an_older_table(tmp_path):
+    (record,) = read(tmp_path, "file,x0,y0,x1,y1,angle_x,angle_y,angle_score\na.jpg,1,2,3,4,5,6,0.5\n")
+    assert (record.faces.angle_scores, record.faces.scores.tolist()) == (None, [[0.5]])

@@ -1,7 +1,8 @@
 """The one result type, between every model and every output."""
 
+import copy
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, overload
 
 import numpy as np
@@ -10,11 +11,13 @@ from PIL import Image
 
 from zoo.errors import InputError
 from zoo.geometry.rotations import to_matrices
+from zoo.geometry.skeletons import Skeleton, skeleton_of
 from zoo.media.drawing import draw_faces
 from zoo.media.images import ImageInput, load_image
 
 MAX_COORDINATE = 1e7
 KINDS = ("person", "mammal", "bird", "other")
+PER_FACE = ("boxes", "box_scores", "points", "scores", "angles", "angle_scores", "kinds", "tracks")
 
 
 class Faces:
@@ -24,6 +27,8 @@ class Faces:
     scores (N, K) and box_scores (N,): 0 to 1. angles (N, 3): yaw, pitch and roll in degrees, or None.
     kinds (N,): "person", "mammal", "bird" or "other"; None from a model that cannot tell.
     angle_scores (N,): 0 to 1, and low where the pose is doubtful; None from a model that cannot tell.
+    skeleton: the pairs of point indices that a drawing joins; by default, those of a face among the names.
+    In a video: frame, counted from 0; time, in seconds, unless the file stores none; and tracks (N,), each head's id.
     """
 
     def __init__(
@@ -36,6 +41,11 @@ class Faces:
         box_scores: ArrayLike | None = None,
         kinds: Sequence[str] | np.ndarray | None = None,
         angle_scores: ArrayLike | None = None,
+        *,
+        skeleton: Iterable[Sequence[int]] | None = None,
+        frame: int | None = None,
+        time: float | None = None,
+        tracks: ArrayLike | None = None,
     ) -> None:
         self.boxes, self.names = as_boxes(boxes), [str(name) for name in names]
         if len(set(self.names)) < len(self.names):
@@ -50,6 +60,21 @@ class Faces:
         self.kinds = None if kinds is None else np.array(kinds, dtype=object)
         if self.kinds is not None and (self.kinds.shape != (count,) or not set(self.kinds) <= set(KINDS)):
             raise InputError(f"kinds must be {count} of {', '.join(KINDS)}, got {kinds!r:.60}")
+        self.skeleton, self.frame, self.time = skeleton, frame, time
+        self.tracks = None if tracks is None else as_array(tracks, "tracks", count).astype(int)
+
+    @property
+    def skeleton(self) -> Skeleton:
+        return skeleton_of(self.names) if self._skeleton is None else self._skeleton
+
+    @skeleton.setter
+    def skeleton(self, pairs: Iterable[Sequence[int]] | None) -> None:
+        self._skeleton: Skeleton | None = None
+        if pairs is not None:
+            ends = as_array(list(pairs), "skeleton", -1, 2)
+            if not np.isin(ends, range(len(self.names))).all():
+                raise InputError(f"a skeleton joins points by their indices, from 0 to {len(self.names) - 1}")
+            self._skeleton = tuple(map(tuple, ends.astype(int).tolist()))
 
     @property
     def rotations(self) -> np.ndarray | None:
@@ -74,8 +99,13 @@ class Faces:
                 raise InputError(f"no point is named {index!r}; these faces have {', '.join(self.names) or 'none'}")
             return self.points[:, self.names.index(index)]
         rows = np.atleast_1d(np.arange(len(self))[index])
-        rest = (self.scores, self.angles, self.box_scores, self.kinds, self.angle_scores)
-        return Faces(self.boxes[rows], self.points[rows], self.names, *(x if x is None else x[rows] for x in rest))
+        fields = {field: values[rows] for field in PER_FACE if (values := getattr(self, field)) is not None}
+        return self._with(names=list(self.names), **fields)
+
+    def _with(self, **fields: Any) -> "Faces":
+        faces = copy.copy(self)
+        vars(faces).update(fields)
+        return faces
 
     def __repr__(self) -> str:
         return f"Faces({len(self)} × {self.names})"

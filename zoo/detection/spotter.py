@@ -46,11 +46,18 @@ class Spotter(NamedTuple):
 
     def __call__(self, image: Image.Image) -> list[Sighting]:
         """Every head, best first."""
-        candidates = self.candidates(image)
+        return self.examine(image, self.candidates(image))
+
+    def examine(self, image: Image.Image, candidates: list[Candidate]) -> list[Sighting]:
+        """The heads among `candidates`, which come best first."""
         likely = sum(candidate.score >= LIKELY for candidate in candidates)
         seen = list(in_parallel(partial(self.follow, image), candidates[:likely]))
         if not any(one.score >= SURE for one in seen):
             seen += in_parallel(partial(self.follow, image), candidates[likely : likely + MAX_FAINT])
+        return self.distinct(seen)
+
+    def distinct(self, seen: list[Sighting]) -> list[Sighting]:
+        """Those that score enough, each head once, best first."""
         seen = sorted((one for one in seen if one.score >= self.threshold), key=lambda one: -one.score)
         return list(compress(seen, survivors(self._same_head(seen)))) if seen else []
 

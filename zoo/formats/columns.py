@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple, Self
 
 from zoo.errors import InputError
@@ -10,16 +10,21 @@ from zoo.formats.sheets import TOP_ROWS, as_typed
 
 BOX, ANGLES = ("x0", "y0", "x1", "y1"), ("yaw", "pitch", "roll")
 COLUMNS = ("file", "frame", "time", "face", "track", "status", *BOX, "box_score", *ANGLES)
+OPTIONAL = ("angle_score", "kind")  # only in the table of a model that gives them
 POINT_FIELD = re.compile(r"(.+?)(?:_|[ .:/(\[-]+)(x|y|score|score_of_point)[)\]]?", re.IGNORECASE | re.DOTALL)
 
 
-def titles_for(names: Sequence[str], kinds: bool) -> list[str]:
-    return [*COLUMNS, *["kind"] * kinds, *(column for name in names for column in point_columns(name))]
+def titles_for(names: Sequence[str], optional: Sequence[str] = ()) -> list[str]:
+    return [*COLUMNS, *optional, *(column for name in names for column in point_columns(name))]
+
+
+def optional_columns(angle_scores: bool, kinds: bool) -> list[str]:
+    return list(compress(OPTIONAL, (angle_scores, kinds)))
 
 
 def point_columns(name: str) -> tuple[str, str, str]:
-    """For a point's x, y and score. A point named box cannot have box_score, which is the head's."""
-    return f"{name}_x", f"{name}_y", f"{name}_score" + "_of_point" * (name.lower() == "box")
+    """For a point's x, y and score. box_score and angle_score are the head's, whatever the points' names."""
+    return f"{name}_x", f"{name}_y", f"{name}_score" + "_of_point" * (name.lower() in ("box", "angle"))
 
 
 class Header(NamedTuple):
@@ -35,7 +40,11 @@ class Header(NamedTuple):
             if column.lower() == "box_y" and columns[place + 1] == "box_score" in columns[:place]:  # as 0.3 wrote it
                 columns[place + 1] = point_columns(column[:-2])[2]
         names = list(dict.fromkeys(column[:-2] for column in columns if column.endswith(("_x", "_y"))))
-        needed, known = ["file", *BOX, *(f"{name}_{axis}" for name in names for axis in "xy")], titles_for(names, True)
+        for score in (point_columns(name)[2] for name in names if name.lower() == "angle"):
+            if score not in columns and "angle_score" in columns:  # a table from before angles had scores
+                columns[columns.index("angle_score")] = score
+        needed = ["file", *BOX, *(f"{name}_{axis}" for name in names for axis in "xy")]
+        known = titles_for(names, OPTIONAL)
         if wrong := [
             title for title in known if columns.count(title) > 1 or (title in needed and title not in columns)
         ]:
@@ -51,7 +60,7 @@ class Header(NamedTuple):
 
 def _column(title: str) -> str:
     """In lower case, except for a point's name."""
-    if (plain := re.sub(r"[ .-]", "_", title.lower())) in (*COLUMNS, "kind"):
+    if (plain := re.sub(r"[ .-]", "_", title.lower())) in (*COLUMNS, *OPTIONAL):
         return plain
     match = POINT_FIELD.fullmatch(title)
     return f"{match[1]}_{match[2].lower()}" if match else title

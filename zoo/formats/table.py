@@ -11,7 +11,7 @@ import numpy as np
 from zoo.errors import InputError
 from zoo.faces import KINDS, Faces, as_boxes
 from zoo.files import atomic
-from zoo.formats.columns import ANGLES, BOX, Header, point_columns, titles_for
+from zoo.formats.columns import ANGLES, BOX, Header, optional_columns, point_columns, titles_for
 from zoo.formats.records import Record
 from zoo.formats.sheets import inert, number, sheet_rows
 
@@ -30,6 +30,7 @@ class Row(NamedTuple):
     box: list[float]
     box_score: float
     angles: list[float]
+    angle_score: float
     kind: str
     points: list[list[float]]  # x, y and score
 
@@ -39,9 +40,9 @@ def open_table(path: Path, mode: str) -> TextIO:
 
 
 class TableWriter:
-    def __init__(self, stream: TextIO, names: Sequence[str], titles: bool = True, kinds: bool = False) -> None:
-        """`stream` must be opened with newline="". With `kinds`, the table has a column for each head's kind."""
-        columns = titles_for(names, kinds)
+    def __init__(self, stream: TextIO, names: Sequence[str], titles: bool = True, optional: Sequence[str] = ()) -> None:
+        """`stream` must be opened with newline="". `optional` names the columns that not every table has."""
+        columns = titles_for(names, optional)
         self.rows = csv.DictWriter(stream, columns, extrasaction="ignore")
         self.point_columns = [point_columns(name) for name in names]
         if titles:
@@ -61,6 +62,8 @@ class TableWriter:
             cells["track"] = str(record.tracks[index])
         if faces.angles is not None:
             cells.update(zip(ANGLES, map(_cell, faces.angles[index].tolist()), strict=True))
+        if faces.angle_scores is not None:
+            cells["angle_score"] = _cell(faces.angle_scores[index], 3)
         if faces.kinds is not None:
             cells["kind"] = faces.kinds[index]
         points, scores = faces.points[index].tolist(), faces.scores[index].tolist()
@@ -70,16 +73,20 @@ class TableWriter:
 
 
 def write(records: Iterable[Record], names: Sequence[str], path: Path) -> None:
-    """With a column for kinds if the records have them. One with an error may not tell."""
+    """With the optional columns that the records have. One with an error may not tell."""
     records, first = iter(records), []
     for record in records:
         first.append(record)
         if not record.error:
             break
     with atomic(path) as draft, open_table(draft, "w") as stream:
-        table = TableWriter(stream, names, kinds=any(record.faces.kinds is not None for record in first))
+        table = TableWriter(stream, names, optional=optional_in(first[-1].faces) if first else ())
         for record in chain(first, records):
             table.write(record)
+
+
+def optional_in(faces: Faces) -> list[str]:
+    return optional_columns(faces.angle_scores is not None, faces.kinds is not None)
 
 
 def read(path: Path) -> Iterator[Record]:
@@ -145,6 +152,7 @@ def _parse(cells: dict[str, str], names: list[str]) -> Row:
         box=[value(column) for column in BOX],
         box_score=value("box_score"),
         angles=[value(column) for column in ANGLES],
+        angle_score=value("angle_score"),
         kind=cells.get("kind", "").strip().lower(),
         points=[[value(column) for column in point_columns(name)] for name in names],
     )
@@ -175,6 +183,7 @@ def _record(rows: list[Row], header: Header) -> Record:
         angles=None if np.isnan(angles).all() else angles,
         box_scores=np.nan_to_num([row.box_score for row in found], nan=1),
         kinds=kinds if "kind" in header.columns and set(kinds) <= set(KINDS) else None,
+        angle_scores=[row.angle_score for row in found] if "angle_score" in header.columns else None,
     )
     first, ids = rows[0], tuple(map(int, tracks)) if found and np.isfinite(tracks).all() else None
     return Record(

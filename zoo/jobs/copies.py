@@ -88,7 +88,9 @@ class Copies:
         given = {table.as_read(file): file for file in self.note.sources if table.as_read(file) != file}
         records = (record._replace(file=given.get(record.file, record.file)) for record in table.read(self.note.table))
         records = (record for record in records if files is None or record.file in files)
-        return smoothed(records, self.request.smooth) if self.request.smooth else records
+        for record in smoothed(records, self.request.smooth) if self.request.smooth else records:
+            record.faces.skeleton = self.request.model.skeleton
+            yield record
 
     def _drawings(self) -> Iterator[tuple[str, str]]:
         """Each of this shard's inputs, with the name of its drawing."""

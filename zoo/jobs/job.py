@@ -56,7 +56,7 @@ class Job:
             note.state.position = Position()
         note.state.position.file = 0
         if pending or not goes_on or not note.is_in_order():
-            note.rewrite(titles(request.model.names, note.state.kinds))
+            note.rewrite(titles(request.model.names, note.state.optional_columns))
         else:
             note.save()
 
@@ -103,7 +103,10 @@ class Job:
         if obstacle and (taken := note.table if note.table.exists() else self.copies.in_the_way()):
             raise InputError(f"{taken} holds {obstacle}; choose another name, or pass --overwrite")
         self.copies.require_replaceable()
-        note.start_afresh(State(job=self.request.digest(), kinds=self.request.model.gives_kinds))
+        model, poser = self.request.model, self.request.pose or self.request.model
+        note.start_afresh(
+            State(job=self.request.digest(), kinds=model.gives_kinds, angle_scores=poser.gives_angle_scores)
+        )
 
 
 def _with_rows(note: Note) -> int:

@@ -14,8 +14,8 @@ from zoo.jobs.note import Note
 SAVE_EVERY = 1.0  # seconds
 
 
-def titles(names: Sequence[str], kinds: bool) -> bytes:
-    TableWriter(text := io.StringIO(newline=""), names, kinds=kinds)
+def titles(names: Sequence[str], optional: Sequence[str]) -> bytes:
+    TableWriter(text := io.StringIO(newline=""), names, optional=optional)
     return _taken(text)
 
 
@@ -24,7 +24,7 @@ def write_journal(
 ) -> Iterator[Record]:
     """Append `records`, which keep the note's position current, and pass each on."""
     text, rows, touched, saved = io.StringIO(newline=""), bytearray(), list[str](), time.monotonic()
-    writer, sources = TableWriter(text, names, titles=False, kinds=note.state.kinds), note.sources
+    writer, sources = TableWriter(text, names, titles=False, optional=note.state.optional_columns), note.sources
     touched += note.pending()[:1]
     with note.table.open("ab") as stream:
         for record in records:

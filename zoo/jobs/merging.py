@@ -37,7 +37,7 @@ def merge(out: Path, overwrite: bool = False) -> Counter[str]:
             if _is_smoothed(parts[0]):
                 smoothed.require_replaceable()
                 _join_smoothed(parts, sources, folder / "smoothed")
-            note.start_afresh(State(job=first.job, kinds=first.kinds, finished=True))
+            note.start_afresh(State(job=first.job, kinds=first.kinds, angle_scores=first.angle_scores, finished=True))
             note.sources = sources
             note.rewrite(titles_of(parts[0].table), [part.table for part in parts])
             if _is_smoothed(parts[0]):

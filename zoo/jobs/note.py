@@ -20,6 +20,7 @@ from pydantic import BaseModel
 
 from zoo.errors import InputError
 from zoo.files import scratch
+from zoo.formats.columns import optional_columns
 from zoo.formats.table import as_read
 from zoo.jobs.rows import Source, assemble, checksum, scan, titles_of
 from zoo.jobs.stream import Position
@@ -33,11 +34,16 @@ class State(BaseModel):
     job: str = ""  # a digest of the models, and of the options that decide the rows
     listing: str = ""  # a digest of the inputs and their shards, on which all shards must agree
     kinds: bool = False  # whether the table has that column
+    angle_scores: bool = False  # likewise
     size: int = 0  # of the table's rows that are safely on disk, in bytes
     checksum: int = 0  # their CRC-32
     position: Position = Position()  # within the video that is begun
     finished: bool = False  # with every copy made, too
     smoothed: bool = False
+
+    @property
+    def optional_columns(self) -> list[str]:
+        return optional_columns(self.angle_scores, self.kinds)
 
 
 class Copy(NamedTuple):

@@ -6,7 +6,6 @@ from itertools import groupby
 
 import numpy as np
 
-from zoo.faces import Faces
 from zoo.formats.records import Record
 from zoo.geometry.rotations import to_angles, to_matrices
 from zoo.jobs.stream import clock
@@ -32,10 +31,8 @@ def _next(before: deque[Record], waiting: deque[Record], seconds: float) -> Reco
         before.popleft()
     if not record.tracks:
         return record
-    faces = record.faces
-    boxes = faces.boxes.copy()
-    points = faces.points.copy()
-    angles = None if faces.angles is None else faces.angles.copy()
+    faces = record.faces[:]
+    boxes, points, angles = faces.boxes, faces.points, faces.angles
     for row, track in enumerate(record.tracks):
         near = [
             (other, (other.tracks or ()).index(track)) for other in (*before, *waiting) if track in (other.tracks or ())
@@ -58,4 +55,4 @@ def _next(before: deque[Record], waiting: deque[Record], seconds: float) -> Reco
             turns = to_matrices(np.array([other.faces.angles[at] for other, at in near]))  # type: ignore[index]
             left, _, right = np.linalg.svd(np.average(turns, 0, weights))
             angles[row] = to_angles(left @ right)
-    return record._replace(faces=Faces(boxes, points, faces.names, faces.scores, angles, faces.box_scores, faces.kinds))
+    return record._replace(faces=faces)

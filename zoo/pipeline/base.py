@@ -15,6 +15,7 @@ from PIL import Image
 from zoo.detection.search import HeadFinder
 from zoo.errors import InputError
 from zoo.faces import Faces
+from zoo.geometry.skeletons import Skeleton, skeleton_of
 from zoo.media.images import ImageInput, describe, load_image
 from zoo.pipeline.photos import Photo, decode, in_groups, paired
 from zoo.runtime.blueprint import Blueprint
@@ -42,6 +43,7 @@ class Pipeline:
 
     config: ModelConfig
     gives_angles = False
+    gives_angle_scores = False
     gives_kinds = False
     finds_heads = False  # whether `read` takes photos without boxes; otherwise the default finder gives them
 
@@ -58,6 +60,11 @@ class Pipeline:
     def names(self) -> list[str]:
         """The names of the points that `annotate` gives."""
         return []
+
+    @property
+    def skeleton(self) -> Skeleton:
+        """The pairs of points that a drawing joins: the config's, or else by their names."""
+        return tuple(getattr(self.config, "skeleton", None) or skeleton_of(self.names))
 
     @property
     def blueprints(self) -> list[Blueprint]:
@@ -225,7 +232,7 @@ class Pipeline:
         for photo, faces in zip(photos, results, strict=True):
             if photo.box_scores is not None:
                 faces.box_scores = photo.box_scores.astype(float)
-            photo.boxes = faces.boxes
+            photo.boxes, faces.skeleton = faces.boxes, self.skeleton
         for faces, posed in zip(results, pose.read(photos), strict=True) if pose and photos else ():
-            faces.angles = posed.angles
+            faces.angles, faces.angle_scores = posed.angles, posed.angle_scores
         return [item if isinstance(item, InputError) else results.pop(0) for item in group]

@@ -35,7 +35,7 @@ class SpottingPipeline(EmbeddingPipeline):
 
     def __init__(self, stored: StoredModel, setup: Setup) -> None:
         super().__init__(stored, setup)
-        self.gives_angles = self.config.pose
+        self.gives_angles = self.gives_angle_scores = self.config.pose
 
     @property
     def scheme(self) -> Scheme:
