@@ -21,13 +21,17 @@ Make = Callable[[R, Path | None, torch.device], Method]
 def main(name: str, recipe_class: type[R], make: Make[R], recipe: str, flags: tuple[str, ...] = ()) -> None:
     """Run the trainer `name`, whose default recipe is `recipe`. The keys in `flags` get options of their own."""
     parser = shared_options(name, make.__doc__, recipe)
-    for key in flags:
-        option: dict[str, Any] = {"dest": "set", "action": "append", "type": f"{key}={{}}".format}
-        parser.add_argument(f"--{key}", metavar="VALUE", help=f"--set {key}=VALUE", **option)
+    add_flags(parser, flags)
     args = parser.parse_args()
     with running(args):
         chosen, root = chosen_recipe(args, recipe_class, name)
         deliver(train(make, chosen, root, args.out, max(1, args.save_every)), args.push_to_hub, args.public)
+
+
+def add_flags(parser: argparse.ArgumentParser, keys: Iterable[str]) -> None:
+    for key in keys:
+        option: dict[str, Any] = {"dest": "set", "action": "append", "type": f"{key}={{}}".format}
+        parser.add_argument(f"--{key}", metavar="VALUE", help=f"--set {key}=VALUE", **option)
 
 
 def shared_options(name: str, description: str | None, recipe: str) -> argparse.ArgumentParser:

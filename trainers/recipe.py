@@ -25,6 +25,7 @@ class Source(Settings):
 
 class Recipe(Settings):
     ABOUT_DATA: ClassVar[tuple[str, ...]] = ("credits", "license")
+    TAKES_VIDEO: ClassVar[bool] = False
 
     sources: tuple[Source, ...] = Field(min_length=1)
     start_from: str | None = None  # a model to fine-tune; otherwise the weights start random

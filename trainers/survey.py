@@ -9,6 +9,7 @@ from typing import NamedTuple
 from trainers.recipe import Recipe
 from zoo.files import digest
 from zoo.formats.imagefolder import METADATA, read_rows
+from zoo.jobs.inputs import list_inputs
 from zoo.media.listing import LeftOut, find_images
 
 
@@ -25,6 +26,8 @@ def survey(recipe: Recipe, root: Path | None) -> Survey:
         if (folder / METADATA).exists():
             whole.update(digest(folder / METADATA).encode())
             files = [Path(row.file_name) for row in read_rows(folder)]
+        elif recipe.TAKES_VIDEO and folder.exists():
+            files = list(map(Path, list_inputs([folder], left_out)))
         elif folder.is_dir():
             files = find_images(folder, left_out)
         for file in dict.fromkeys(files[: source.limit]):

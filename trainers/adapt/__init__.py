@@ -1,1 +1,1 @@
-"""A new species from a raw folder: find its heads, tune the embedding and, if asked, learn its head pose."""
+"""Make a small, fast model of your own photos and videos, finder included, from what a teacher sees in them."""

@@ -1,7 +1,7 @@
 """What a small model learns from."""
 
 from collections.abc import Collection
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
@@ -17,6 +17,8 @@ class DistilSource(FacesSource):
 
 
 class DistilRecipe(Recipe):
+    TAKES_VIDEO: ClassVar[bool] = True
+
     sources: tuple[DistilSource, ...] = Field(min_length=1)
     teacher: str = "faces-large"  # or a model that was fitted from it
     scout_from: str | None = None  # a `finder` model, whose first pass starts this one's

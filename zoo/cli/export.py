@@ -1,4 +1,4 @@
-"""`zoo export`: a model as one ONNX file, for programs without PyTorch."""
+"""`zoo export`: a model and its finder as ONNX files, for programs without PyTorch."""
 
 import argparse
 import json
@@ -8,14 +8,16 @@ from typing import get_args
 
 from zoo.errors import InputError
 from zoo.files import atomic
+from zoo.pipeline.base import Pipeline
+from zoo.pipeline.small_faces import SmallFacesPipeline
 from zoo.registry import DEFAULT_MODEL, from_pretrained
+from zoo.runtime.blueprint import Blueprint
 from zoo.runtime.engines import Precision
-from zoo.runtime.graphs import runnable
 
 
 def define(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL, help="a name, a folder or a Hub id (default: %(default)s)")
-    parser.add_argument("--out", type=Path, required=True, help="a new .onnx file")
+    parser.add_argument("--out", type=Path, required=True, help="a new .onnx file; the finder goes beside it")
     parser.add_argument(
         "--precision", choices=get_args(Precision), default="auto", help="default: 8 bits, where the model has them"
     )
@@ -25,15 +27,35 @@ def define(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import onnx
 
+    from zoo.runtime.standalone import standalone
+
     if args.out.exists() or args.out.suffix != ".onnx":
         raise InputError(f"{args.out}: --out must be a new .onnx file")
     model = from_pretrained(args.model, device="cpu", precision=args.precision)
+    if not (parts := {args.out.with_suffix(suffix): part for suffix, part in _parts(model).items()}):
+        raise InputError(
+            f"{args.model} runs inside a backbone, which zoo does not export. faces-small is whole, "
+            "and trainers.adapt makes a whole model of a fitted one"
+        )
+    for path in filter(Path.exists, parts):
+        raise InputError(f"{path} exists, where the finder would go; move it away, or choose another --out")
+    notes = {"names": json.dumps(model.names), "config": model.config.model_dump_json(), "card": model.card or ""}
+    for path, (blueprint, methods) in parts.items():
+        graph = standalone(blueprint, methods, model.setup.placement.quantises(blueprint))
+        onnx.helper.set_model_props(graph, notes)
+        with atomic(path) as draft:
+            draft.write_bytes(graph.SerializeToString())
+        print(f"Wrote {path}, which gives {', '.join(output.name for output in graph.graph.output)}.", file=sys.stderr)
+
+
+def _parts(model: Pipeline) -> dict[str, tuple[Blueprint, list[str]]]:
+    """By the suffix of its file, a network and the methods that it runs in turn."""
+    if isinstance(model, SmallFacesPipeline):
+        return {
+            ".onnx": (model.blueprint, ["features", "read"]),
+            ".finder.onnx": (model.blueprint, ["finder.features", "scan"]),
+        }
     if model.exported is None:
-        raise InputError(f"{args.model} runs inside a backbone, which zoo does not export; selftrain-human is whole")
-    quantised = model.setup.placement.quantises(model.blueprint)
-    graph = onnx.load_from_string(runnable(model.blueprint, model.exported, quantised))
-    outputs = [output.name for output in graph.graph.output]
-    onnx.helper.set_model_props(graph, {"names": json.dumps(model.names), "card": model.card or ""})
-    with atomic(args.out) as draft:
-        draft.write_bytes(graph.SerializeToString())
-    print(f"Wrote {args.out}, which gives {' and '.join(outputs)}.", file=sys.stderr)
+        return {}
+    finder = {} if model.finds_heads else {".finder.onnx": _parts(model.setup.load("finder"))[".onnx"]}
+    return {".onnx": (model.blueprint, [model.exported])} | finder

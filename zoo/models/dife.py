@@ -34,8 +34,8 @@ class Dife(Embedding):
         crops = pictures(self.config.crop_size)
         free = {f"points.{name}": axes for name, axes in NamedPoints.FREE.items()} | {"partners": (0,)}
         return {
-            "locate": Signature(crops, ("points", "scores"), free),
-            "locate_with_mirror_image": Signature(crops, ("points", "scores"), free),
+            "locate": Signature(crops, ("points", "scores"), free, batched=True),
+            "locate_with_mirror_image": Signature(crops, ("points", "scores"), free, batched=True),
             "likeness": Signature(crops, ("likeness",), free),
             "embed": Signature(crops, ("embedding",)),
         }

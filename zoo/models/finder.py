@@ -22,7 +22,7 @@ class Finder(Network):
 
     def signatures(self) -> dict[str, Signature]:
         unit = self.config.encoder.deepest_stride
-        maps = Signature(pictures(6 * unit, 10 * unit), ("scores", "offsets", "sides"), {"images": (1, 2)}, unit)
+        maps = Signature(pictures(6 * unit, 10 * unit), ("scores", "offsets", "sides"), {"images": (1, 2)}, unit, True)
         judge = Signature(pictures(self.config.crop_size), ("centres", "shares", "scores"))
         return {"maps": maps, "judge": judge} | ({"scout.maps": self.scout.signatures()["maps"]} if self.scout else {})
 

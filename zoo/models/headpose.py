@@ -23,7 +23,7 @@ class HeadPose(Heatmaps):
         self.register_buffer("shape", torch.zeros(len(config.mirror), 3))
 
     def signatures(self) -> dict[str, Signature]:
-        return {"orient": Signature(pictures(self.config.crop_size), ("rotations",))}
+        return {"orient": Signature(pictures(self.config.crop_size), ("rotations",), batched=True)}
 
     def pose(self, logits: Tensor) -> Pose:
         """From heatmaps (N, K, H, W)."""

@@ -18,7 +18,7 @@ class SelfTrain(Heatmaps):
 
     def signatures(self) -> dict[str, Signature]:
         free = {"looks": (0,), "partners": (0,)}
-        return {"locate": Signature(pictures(self.config.crop_size), ("points", "scores"), free)}
+        return {"locate": Signature(pictures(self.config.crop_size), ("points", "scores"), free, batched=True)}
 
     def locate(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         """`crops` (N, S, S, 3) → points (N, K, 2) in crop coordinates, NaN where unsure, and scores (N, K)."""

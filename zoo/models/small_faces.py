@@ -78,12 +78,13 @@ class SmallFacesNetwork(SpottingNetwork):
     def signatures(self) -> dict[str, Signature]:
         config, unit = self.config, self.config.scout.deepest_stride
         head = torch.zeros(1, config.cells // 2, config.cells // 2, 4 * config.encoder.up[-1])
-        return {
+        signatures = {
             "finder.features": Signature(pictures(3 * unit, 5 * unit), ("features",), {"images": (1, 2)}, unit),
             "scan": Signature({"features": torch.zeros(1, 5, 6, config.scout.up[-1])}, SCANNED, {"features": (1, 2)}),
             "features": Signature(pictures(config.crop_size), ("features",)),
             "read": Signature({"features": head}, READ + POSED * config.pose),
         }
+        return {name: signature._replace(batched=True) for name, signature in signatures.items()}
 
     def features(self, views: Tensor) -> tuple[Tensor]:
         """(N, S, S, 3) → (N, h, w, F), each token of which holds two cells by two, as a backbone's patch does."""

@@ -41,7 +41,7 @@ def with_mirror_image(logits: Tensor, partners: Tensor) -> Tensor:
 
     A point whose entry in `partners` (K,) is -1 keeps its own map.
     """
-    plain, mirrored = logits.chunk(2)
+    plain, mirrored = logits.unflatten(0, (2, -1)).unbind()
     swapped = mirrored.index_select(1, partners.clamp(min=0)).flip(3)
     return plain + 0.5 * (partners >= 0)[:, None, None] * (swapped - plain)
 

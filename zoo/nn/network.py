@@ -16,6 +16,7 @@ class Signature(NamedTuple):
     outputs: tuple[str, ...]
     free: Mapping[str, tuple[int, ...]] = {}  # the axes of inputs and weights that may have any length
     multiple: int = 1  # of which those lengths are
+    batched: bool = False  # whether the graph also takes several items at once, as one that `zoo export` writes does
 
 
 class Network(nn.Module):

@@ -10,14 +10,19 @@ import onnxruntime
 from onnx import helper, numpy_helper
 
 
-def bind(weightless: bytes, weights: Mapping[str, np.ndarray]) -> onnx.ModelProto:
-    """The graph with `weights` as constants, and all that follows from them alone worked out, such as batch norms."""
+def bind(weightless: bytes, weights: Mapping[str, np.ndarray], batch: int | None = 1) -> onnx.ModelProto:
+    """The graph with `weights` as constants, and all that follows from them alone worked out, such as batch norms.
+
+    It takes `batch` items, or with None, as many as it was exported for.
+    """
     model = onnx.load_from_string(weightless)
     for given in [given for given in model.graph.input if given.name in weights]:
         values = weights[given.name].astype(helper.tensor_dtype_to_np_dtype(given.type.tensor_type.elem_type))
         model.graph.initializer.append(numpy_helper.from_array(values, given.name))
         model.graph.input.remove(given)
     options = onnxruntime.SessionOptions()
+    if batch is not None:
+        options.add_free_dimension_override_by_name("batch", batch)
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC  # standard operators only
     with TemporaryDirectory() as folder:

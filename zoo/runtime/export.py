@@ -49,16 +49,18 @@ def template(blueprint: Blueprint) -> Network:
 def export(blueprint: Blueprint, method: str) -> bytes:
     """A graph whose inputs are the method's own and then, by their stored names, the weights that it uses."""
     network = template(blueprint)
-    inputs, outputs, free, multiple = network.signatures()[method]
+    inputs, outputs, free, multiple, batched = network.signatures()[method]
     weights = {name: tensor.detach() for name, tensor in (*network.named_parameters(), *network.named_buffers())}
-    examples = {**inputs, **weights}
+    examples = {name: torch.cat([x] * (1 + batched)) for name, x in inputs.items()} | weights  # a 1 would stay fixed
+    lengths = {name: {axis: _length(axis, multiple) for axis in free.get(name, ())} for name in examples}
+    lengths |= {name: lengths[name] | {0: torch.export.Dim("batch", min=1)} for name in inputs if batched}
     with _quiet():
         program = torch.onnx.export(
             _Weightless(_Method(network, method), list(weights)).eval(),
             (list(examples.values()),),
             input_names=list(examples),
             output_names=outputs,
-            dynamic_shapes=([{axis: _length(axis, multiple) for axis in free.get(name, ())} for name in examples],),
+            dynamic_shapes=(list(lengths.values()),),
             opset_version=OPSET,
             verbose=False,
         )

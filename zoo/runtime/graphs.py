@@ -41,15 +41,16 @@ def weightless(blueprint: Blueprint, method: str) -> bytes:
     return cached([shipped.name.encode(), *map(Path.read_bytes, sorted(PACKAGE.rglob("*.py")))], make)
 
 
-def runnable(blueprint: Blueprint, method: str, quantised: bool, keep: bool = False) -> bytes:
+def runnable(blueprint: Blueprint, method: str, quantised: bool, keep: bool = False, batch: int | None = 1) -> bytes:
     """The graph of `method` with its weights. Quantising takes a while, so with `keep` the result is cached."""
     graph, weights = weightless(blueprint, method), {**blueprint.weights, **blueprint.config.constants()}
 
     def make() -> bytes:
         from zoo.runtime import binding, quantisation  # onnx is slow to import
 
-        model = binding.bind(graph, weights)
-        if quantised and (ranges := blueprint.ranges(method)) is not None:
+        model = binding.bind(graph, weights, batch)
+        sees_pixels = model.graph.input[0].name == "images"  # a decoder has no encoder to quantise
+        if quantised and sees_pixels and (ranges := blueprint.ranges(method)) is not None:
             model = quantisation.quantise_encoder(model, ranges)
         if quantised and blueprint.config.dynamic_int8:
             model = quantisation.quantise_products(model)
@@ -59,7 +60,7 @@ def runnable(blueprint: Blueprint, method: str, quantised: bool, keep: bool = Fa
         import onnxruntime
 
         code = (Path(__file__).with_name(f"{name}.py").read_bytes() for name in ("binding", "quantisation"))
-        yield from (graph, onnxruntime.__version__.encode(), *code)
+        yield from (graph, f"{onnxruntime.__version__} {batch}".encode(), *code)
         for name, array in sorted(weights.items()):
             yield from (f"{name} {array.dtype} {array.shape}".encode(), np.ascontiguousarray(array).data)
 
