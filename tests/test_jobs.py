@@ -32,7 +32,7 @@ TIMES = [0, 0.04, 0.08, 0.2, 0.24, 0.4]  # as a phone's, with dropped frames
 def film(path, pictures, times=None, rotation=0, **options):
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream("libx264", 25, options={"crf": "16"})
-        stream.width, stream.height = pictures[0].size
+        stream.cctx.width, stream.cctx.height = pictures[0].size
         stream.set_display_rotation(rotation)
         for index, picture in enumerate(pictures):
             frame = av.VideoFrame.from_image(picture)

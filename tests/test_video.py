@@ -27,7 +27,8 @@ def film(path, count=8, codec="libx264", form=None, ticks=None, picture=shade, s
     """At 25 frames a second. `setup` may change the stream, and `tamper` each packet."""
     with av.open(str(path), "w", form) as container:
         stream = container.add_stream(codec, 25, options={"threads": "1", **options})
-        stream.width, stream.height, stream.pix_fmt = *SIZE, "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.cctx.width, stream.cctx.height = SIZE
+        stream.cctx.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         if setup:
             setup(stream)
         packets = []

@@ -129,10 +129,7 @@ def _opened(path: str | Path) -> Iterator[Any]:
 
     options = {"format_whitelist": ",".join(DEMUXERS)}
     try:
-        with (
-            open(path, "rb") as file,
-            av.open(file, "r", container_options=options, metadata_errors="replace") as container,
-        ):
+        with open(path, "rb") as file, av.open(file, "r", container_options=options) as container:
             if not container.streams.video:
                 raise InputError(f"{path}: the file holds no video")
             if container.streams.video[0].codec_context is None:

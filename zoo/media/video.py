@@ -33,11 +33,12 @@ def write_video(path: Path, pictures: Iterator[tuple[float, Image.Image]]) -> No
 
     with atomic(path) as draft, av.open(str(draft), "w", "mp4") as container:
         stream, last = container.add_stream("libx264", options={"preset": "veryfast", "crf": "20"}), -1
-        stream.codec_context.time_base = TICK
+        codec = stream.codec_context
+        codec.time_base = TICK
         for time, picture in pictures:
             if last < 0:
-                stream.width, stream.height = (side // 2 * 2 for side in picture.size)
-            frame = av.VideoFrame.from_image(picture.crop((0, 0, stream.width, stream.height)))
+                codec.width, codec.height = (side // 2 * 2 for side in picture.size)
+            frame = av.VideoFrame.from_image(picture.crop((0, 0, codec.width, codec.height)))
             frame.pts = last = max(last + 1, round(time / TICK))
             frame.time_base = TICK
             container.mux(stream.encode(frame))
