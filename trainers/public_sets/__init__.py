@@ -1,1 +1,1 @@
-"""The public face sets, from their own layouts to image folders."""
+"""The public sets, from their own layouts to image folders."""

@@ -54,5 +54,6 @@ def _labels(face: Faces, scheme: Scheme) -> dict[str, object]:
         return point.round(2).tolist() if np.isfinite(point).all() else None
 
     anchors = {name: listed(face.points[0, parts].mean(0)) for name, parts in scheme.anchors.items()}
-    labels = {"points": list(map(listed, face.points[0, scheme.on_head])), "anchors": anchors}
+    points = list(map(listed, face.points[0, scheme.on_head]))
+    labels = {"points": points, "anchors": anchors} if scheme.are_labels else {}
     return labels | ({} if face.angles is None else {"angles": face.angles[0].round(2).tolist()})
