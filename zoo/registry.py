@@ -4,6 +4,7 @@ import difflib
 import os
 import pkgutil
 import re
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast, get_args
@@ -16,6 +17,7 @@ from zoo.runtime.blueprint import Blueprint
 from zoo.runtime.engines import Placement, Precision
 from zoo.runtime.workers import serially
 from zoo.store import configs
+from zoo.store.archives import unpacked
 from zoo.store.folders import CARD, CONFIG, WEIGHTS, StoredModel
 from zoo.store.hub import download, namespace
 
@@ -67,7 +69,7 @@ def from_pretrained(
     """Load a model.
 
     Args:
-        name: A shipped model, a model folder, or "user/repo" on the Hub.
+        name: A shipped model, a model folder or its zip file, or "user/repo" on the Hub.
         finder: What finds the heads in place of the model's default: a model, its name, or anything whose
             `find(image)` gives boxes (N, 4) and their scores (N,).
         precision: "auto" is 8 bits on a CPU, where the model has them. Else "float32".
@@ -83,7 +85,8 @@ def from_pretrained(
 def read(name: Name, revision: str | None = None) -> StoredModel:
     """A model at rest. Unless it came with the package, its weights are checked against its network."""
     folder = _folder(name, revision)
-    stored = StoredModel.read(folder, {key: method.config for key, method in METHODS.items()}, str(name))
+    with unpacked(folder) if folder.is_file() else nullcontext(folder) as files:
+        stored = StoredModel.read(files, {key: method.config for key, method in METHODS.items()}, str(name))
     if folder.parent != SHIPPED:
         from zoo.runtime.networks import build
 
@@ -124,7 +127,7 @@ def _folder(name: Name, revision: str | None) -> Path:
         raise InputError(f'"{name}" is both a shipped model and a folder here; write "./{name}" or "{SHIPPED / name}"')
     if isinstance(name, str) and namespace() and re.fullmatch(r"\w[\w.-]*", name) and not (path / CONFIG).exists():
         return download(f"{namespace()}/{name}", revision, [CONFIG, WEIGHTS, CARD])
-    if is_shipped or path.is_dir():
+    if is_shipped or path.is_dir() or (path.suffix.lower() == ".zip" and path.is_file()):
         if revision is not None:
             raise InputError(f"{name}: only a model on the Hub has revisions")
         return SHIPPED / name if is_shipped else path

@@ -45,7 +45,8 @@ class StoredModel:
             weights = load_file(folder / WEIGHTS)
         except (OSError, SafetensorError, TypeError) as error:  # NumPy has no type for some tensors
             raise InputError(f"{folder / WEIGHTS}: cannot read the weights ({error})") from error
-        return cls(config, weights, (folder / CARD).read_text(encoding="utf-8") if (folder / CARD).exists() else None)
+        card = (folder / CARD).read_text("utf-8", errors="replace") if (folder / CARD).exists() else None
+        return cls(config, weights, card)
 
     def fingerprint(self) -> str:
         """A digest of the config and the weights, which a new key with a default does not change."""
