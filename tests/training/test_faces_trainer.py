@@ -13,13 +13,13 @@ from tests.photos import CAT, PERSON, gaps
 from trainers.faces import plans
 from trainers.faces.examples import Examples
 from trainers.faces.labels import read_split
-from trainers.faces.losses import finder_losses
 from trainers.faces.method import FacesMethod
 from trainers.faces.recipe import FacesRecipe, FacesSource
 from trainers.faces.selftraining import consensus
 from trainers.faces.targets import HeadTargets, SceneTargets
 from trainers.loop import train
 from zoo.detection.sightings import Sighting
+from zoo.fitting.centres import finder_losses
 from zoo.geometry.windows import Window
 from zoo.models.faces_scheme import MIRRORED, NAMES
 from zoo.nn.decoders import ROLLS, Scan

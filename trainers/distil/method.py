@@ -20,12 +20,13 @@ from trainers.distil.lessons import Teacher, in_memory
 from trainers.distil.recipe import DistilRecipe, DistilSource
 from trainers.faces.finishing import choose_threshold
 from trainers.faces.labels import Split, read_split
-from trainers.faces.losses import finder_losses, named_matching_loss, reader_losses
+from trainers.faces.losses import named_matching_loss, reader_losses
 from trainers.faces.pictures import Picture
 from trainers.faces.plans import View
 from trainers.faces.targets import HeadTargets, SceneTargets, stacked
 from trainers.loop import Method
 from zoo.errors import InputError
+from zoo.fitting.centres import finder_losses
 from zoo.fitting.losses import weighted_mean
 from zoo.media.drawing import point_sheet
 from zoo.models.small_faces import SmallFacesNetwork

@@ -1,35 +1,19 @@
-"""The decoders' losses. What a set does not label costs nothing."""
+"""The reader's losses. What a set does not label costs nothing."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trainers.faces.targets import HeadTargets, SceneTargets
+from trainers.faces.targets import HeadTargets
+from zoo.fitting.centres import roll_loss
 from zoo.fitting.losses import in_view, matching_loss, weighted_mean
-from zoo.nn.decoders import ROLLS, Reading, Scan
+from zoo.nn.decoders import Reading
 from zoo.nn.matching import cell_centres, normalised, peaks, sample
 
 # The eyes, nose and mouth, then the rest, whose labels are looser; the box's centre; and an eye of unknown side.
 POINT_WEIGHTS = (1, 1, 1, 1, 0.5, 0.5, 0.5, 0.7, 0.7, 0.3, 0.3, 0.3, 1)
 LABEL_SPREAD = 0.04  # in a view's coordinates
-SUSPECT = 0.45  # a score from which an unlabelled place may well hold a head
 PARTNERS = 4  # other heads whose points are looked for in each view
-
-
-def finder_losses(scan: Scan, targets: SceneTargets) -> dict[str, Tensor]:
-    """The quality focal loss (Li et al. 2020) on the centres, with small heads counting nearly as much as large."""
-    logits, heat, near = scan.logits[:, 0], targets.heat, targets.heat > 0.02
-    scores = logits.sigmoid()
-    weights = torch.where(near, (8 / targets.side).clamp(0.15, 2), 1.0)
-    weights = weights * torch.where(~near & (scores > SUSPECT), targets.complete.clamp(min=0.05), 1.0)
-    focal = F.binary_cross_entropy_with_logits(logits, heat, reduction="none") * (scores - heat).square()
-    inner = (heat > 0.2) * heat / targets.side.clamp(min=5).square()
-    offsets = (scan.offsets - torch.stack([targets.offset_x, targets.offset_y], 1)).abs().sum(1)
-    return {
-        "centres": 0.5 * (weights * focal).sum() / len(heat),
-        "boxes": weighted_mean(2 * offsets + 2 * (scan.log_sides[:, 0] - targets.side.log()).abs(), inner),
-        "finder_roll": 0.5 * weighted_mean(_roll_loss(scan.rolls.permute(0, 2, 3, 1), targets.roll), inner),
-    }
 
 
 def reader_losses(reading: Reading, targets: HeadTargets, hidden_weight: float) -> dict[str, Tensor]:
@@ -48,7 +32,7 @@ def reader_losses(reading: Reading, targets: HeadTargets, hidden_weight: float) 
         "visible": 2 * weighted_mean(hidden, targets.visible.isfinite() * _point_weights(points)[:-2]),
         "head": F.binary_cross_entropy_with_logits(reading.head, 0.005 + 0.99 * head),
         "kind": 0.3 * weighted_mean(kinds, head),
-        "roll": 0.5 * weighted_mean(_roll_loss(reading.rolls, targets.roll.nan_to_num()), head),
+        "roll": 0.5 * weighted_mean(roll_loss(reading.rolls, targets.roll.nan_to_num()), head),
         "side": 2 * weighted_mean((reading.log_side - targets.log_side.nan_to_num()).abs(), head),
     }
 
@@ -73,9 +57,3 @@ def _point_weights(points: Tensor) -> Tensor:
     """For `points` (N, K + 2, 2). Those of another scheme than ours count alike."""
     count = points.shape[1]
     return points.new_tensor(POINT_WEIGHTS if count == len(POINT_WEIGHTS) else (1,) * (count - 2) + POINT_WEIGHTS[-2:])
-
-
-def _roll_loss(logits: Tensor, degrees: Tensor) -> Tensor:
-    """Cross-entropy of `logits` (..., ROLLS) with a von Mises distribution around `degrees` (...)."""
-    steps = torch.arange(ROLLS, device=logits.device) * 360 / ROLLS
-    return -((12 * (degrees[..., None] - steps).deg2rad().cos()).softmax(-1) * logits.log_softmax(-1)).sum(-1)

@@ -18,13 +18,14 @@ from trainers.faces.examples import Examples, some
 from trainers.faces.features import FeatureCache
 from trainers.faces.finishing import choose_threshold, head_cells, taught_points
 from trainers.faces.labels import read_split
-from trainers.faces.losses import dense_matching_loss, finder_losses, named_matching_loss, reader_losses
+from trainers.faces.losses import dense_matching_loss, named_matching_loss, reader_losses
 from trainers.faces.pictures import Picture
 from trainers.faces.recipe import FacesRecipe
 from trainers.faces.selftraining import Labeller
 from trainers.faces.targets import HeadTargets, SceneTargets, dense_matches, stacked
 from trainers.loop import Method, starting_model
 from trainers.readouts import palette, separating_plane
+from zoo.fitting.centres import finder_losses
 from zoo.media.drawing import point_sheet
 from zoo.pipeline.faces import FacesPipeline
 from zoo.registry import assemble

@@ -11,12 +11,12 @@ from trainers.faces.pictures import Picture
 from trainers.faces.plans import View
 from zoo.backbones.vit_weights import PATCH
 from zoo.faces import KINDS
+from zoo.fitting.centres import Centres, add_centre, blank_centres
 from zoo.geometry.boxes import centres, sides
 from zoo.models.faces_scheme import FACE, Scheme
 
 CELL = PATCH / 2  # pixels
 MATCHES = 24  # for a pair of views
-SPREAD = 0.12  # of a head's peak, in its sides
 
 
 def stacked(rows: Sequence[tuple], device: torch.device) -> list[Tensor]:
@@ -81,32 +81,19 @@ def dense_matches(first: View, second: View, rng: np.random.Generator) -> tuple[
     return np.nan_to_num(start), np.nan_to_num(end), np.where(inside, trust, 0)
 
 
-class SceneTargets(NamedTuple):
-    """For each cell of N scenes, (N, H, W), the head that it is nearest to being the centre of."""
-
-    heat: Tensor
-    offset_x: Tensor  # in sides of the head
-    offset_y: Tensor
-    side: Tensor  # in cells
-    roll: Tensor
-    complete: Tensor  # 1 where there is surely no unlabelled head
-
+class SceneTargets(Centres):
     @classmethod
     def of(cls, pictures: Sequence[Picture], device: torch.device, cell: float = CELL) -> Self:
         return cls(*stacked([tuple(_scene_targets(picture, cell)) for picture in pictures], device))
 
 
 def _scene_targets(picture: Picture, cell: float) -> np.ndarray:
-    y, x = np.mgrid[: round(picture.size / cell), : round(picture.size / cell)] + 0.5
-    maps = np.zeros((len(SceneTargets._fields), *x.shape))
-    maps[3] = 1
+    maps = blank_centres(round(picture.size / cell))
+    y, x = np.indices(maps.shape[1:]) + 0.5
     for layer in picture.layers:
         own = layer.covers(x * cell, y * cell)
         maps[0, own], maps[-1, own] = 0, layer.photo.complete
         for head in layer.photo.heads:
-            (left, top), side = layer.place(centres(head.box)) / cell, sides(head.box) * layer.size / layer.window.side
-            side /= cell
-            heat = own * np.exp(-((x - left) ** 2 + (y - top) ** 2) / (2 * max(0.7, SPREAD * side) ** 2))
-            values = (heat, (left - x) / side, (top - y) / side, side, layer.window.roll_in_view(head.roll))
-            maps[:-1] = np.where(heat > maps[0], np.broadcast_arrays(*values), maps[:-1])
+            centre, side = layer.place(centres(head.box)), sides(head.box) * layer.size / layer.window.side
+            add_centre(maps, centre / cell, side / cell, layer.window.roll_in_view(head.roll), own)
     return maps
