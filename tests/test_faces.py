@@ -1,17 +1,22 @@
+import base64
 import csv
 import io
+import pickle
+import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import zoo
-from zoo.formats.columns import COLUMNS
+from zoo.columns import COLUMNS
 from zoo.formats.records import Record, no_faces
 from zoo.formats.sheets import FORMULA_STARTS
-from zoo.formats.table import TableWriter
-from zoo.media.drawing import colour
+from zoo.formats.table import TableWriter, write
+from zoo.media.source import KEPT, Source
 
 BOX = [10, 10, 200, 200]
 
@@ -53,17 +58,47 @@ def test_a_name_gives_that_point_of_every_face():
         faces["beak"]
 
 
-def test_a_hidden_point_is_a_ring_and_an_absent_one_is_not_drawn(blank):
-    faces = zoo.Faces([BOX], [[[50, 80], [100, 80], [150, 80]]], ["seen", "hidden", "absent"], [[0.3, 0.29, 0]])
-    drawn = faces.draw(blank)
-    assert [drawn.getpixel((x, 80)) == colour(index) for index, x in enumerate((50, 100, 150))] == [True, False, False]
-    assert {colour(1), colour(2)} & {value for _, value in drawn.getcolors()} == {colour(1)}
+def posed_faces():
+    points, scores = [[[1, 2], [3, 4]], [[5, 6], [7, 8]]], [[0.5, 0.25], [1, 0]]
+    fields = {"kinds": ["bird", "person"], "angle_scores": [0.5, 1], "frame": 3, "time": 0.12, "tracks": [7, 2]}
+    return zoo.Faces([BOX] * 2, points, ["box", "<b>é"], scores, [[1, 2, 3]] * 2, **fields)
 
 
-def test_drawing_marks_a_copy(blank):
-    drawn = zoo.Faces([BOX], [[[50, 80], [np.nan, np.nan]]], ["a", "b"]).draw(blank)
-    assert drawn.getpixel((50, 80)) == colour(0)
-    assert len(blank.getcolors()) == 1
+@pytest.mark.parametrize("faces", [posed_faces(), zoo.Faces([BOX], [[[1, 2]]], ["nose"]), zoo.Faces([BOX], [], [])])
+def test_pandas_gets_the_rows_of_the_csv(faces, tmp_path):
+    faces.source = Source("a.mp4")
+    tracks = None if faces.tracks is None else tuple(faces.tracks)
+    write([Record("a.mp4", faces, faces.frame, faces.time, tracks)], faces.names, tmp_path / "table.csv")
+    pd.testing.assert_frame_equal(faces.to_pandas(), pd.read_csv(tmp_path / "table.csv"))
+    pd.testing.assert_frame_equal(pd.DataFrame(faces), faces.to_pandas())
+    assert faces[:0].to_pandas().shape == (0, faces.to_pandas().shape[1])
+
+
+def test_each_face_in_a_loop_is_still_faces():
+    first, second = posed_faces()
+    assert (first["box"].tolist(), second.kinds.tolist(), len(second[0])) == ([[1, 2]], ["person"], 1)
+    assert pickle.loads(pickle.dumps(second)).tracks.tolist() == [2]
+
+
+def test_a_notebook_shows_the_picture_and_names_as_text(blank, tmp_path):
+    faces = posed_faces()
+    assert "<img" not in faces._repr_html_()
+    faces.source = Source(None, blank)
+    page = faces._repr_html_()
+    shown = Image.open(io.BytesIO(base64.b64decode(re.search(r'base64,([^"]*)', page)[1])))
+    assert shown.getpixel((600, 400)) == pytest.approx(blank.getpixel((0, 0)), abs=4)
+    assert all(text in page for text in ("2 faces", "&lt;b&gt;é", "bird", "1.0, 2.0 (0.50)", "hidden: 3.0, 4.0"))
+    assert "No faces" in faces[:0]._repr_html_()
+
+
+def test_results_hold_only_the_last_few_pictures(blank, tmp_path):
+    blank.save(tmp_path / "a.png")
+    sources = [Source(str(tmp_path / "a.png"), blank.copy()) for _ in range(3 * KEPT)]
+    assert [source.image is not None for source in sources] == [False] * 2 * KEPT + [True] * KEPT
+    assert pickle.loads(pickle.dumps(sources[-1])).image is None
+    assert sources[0].picture().size == blank.size
+    (tmp_path / "a.png").unlink()
+    assert sources[0].picture() is None
 
 
 @given(st.text(min_size=1), st.lists(st.text(min_size=1), min_size=1, max_size=3, unique=True), st.integers(0, 3))

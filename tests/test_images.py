@@ -1,17 +1,21 @@
+import io
 import struct
 import subprocess
 import sys
 import zlib
+from pathlib import Path
 
+import datasets
 import imagecodecs
 import numpy as np
 import pytest
 import tifffile
+import torch
 from PIL import Image
 
 import zoo
 from tests.photos import PERSON
-from zoo.media.images import image_size, load_image
+from zoo.media.images import image_size, is_one_image, load_image
 from zoo.media.listing import find_images
 
 PICTURE = PERSON.image.crop((150, 40, 300, 160))
@@ -142,6 +146,40 @@ def test_arrays(array):
     assert difference(load_image(array), RGB) == 0
 
 
+def test_tensors():
+    first = torch.tensor(RGB).permute(2, 0, 1)
+    for tensor in (first, first[None], torch.tensor(RGB), (first / 255).requires_grad_(), first.bfloat16()):
+        assert difference(load_image(tensor), RGB) == 0
+    assert difference(load_image(torch.tensor(GREY)[None]), GREY) == 0
+    assert (is_one_image(first), is_one_image(first[None])) == (True, False)
+
+
+def test_bytes_and_open_files_are_read_as_their_file_is(tmp_path):
+    exif = Image.Exif()
+    exif[0x112] = 6
+    for target in (tmp_path / "a.png", saved := io.BytesIO()):
+        PICTURE.transpose(TURNS.ROTATE_90).save(target, "PNG", exif=exif)
+    with open(tmp_path / "a.png", "rb") as file:
+        for source in (saved.getvalue(), bytearray(saved.getvalue()), saved, file, file):
+            assert is_one_image(source)
+            assert difference(load_image(source), RGB) == 0
+
+
+def test_a_datasets_column_decoded_or_not(finder):
+    cells = [{"bytes": None, "path": str(PERSON.path)}, {"bytes": PERSON.path.read_bytes(), "path": None}]
+    rows = datasets.Dataset.from_dict({"image": cells})
+    rows, expected = rows.cast_column("image", datasets.Image()), finder.annotate(PERSON.path).boxes
+    for table in (rows, rows.cast_column("image", datasets.Image(decode=False)), rows.with_format("numpy")):
+        assert [faces.boxes for faces in finder.annotate_many(table["image"])] == [pytest.approx(expected)] * 2
+
+
+def test_bgr_where_the_caller_says_so():
+    for pixels in (RGB[..., ::-1], np.dstack([DEEP[..., ::-1], np.full_like(DEEP[..., 0], 65535)])):
+        assert difference(zoo.from_bgr(pixels), RGB) == 0
+    with pytest.raises(zoo.InputError, match="could not read"):
+        zoo.from_bgr(None)
+
+
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
@@ -149,6 +187,12 @@ def test_arrays(array):
         (np.zeros((0, 5, 3), np.uint8), "no pixels"),
         (np.full((5, 5), np.nan), "finite"),
         (RGB / 127 - 1, "negative"),
+        (b"", "no bytes"),
+        (b"file,x,y", "not an image"),
+        ("https://example.invalid/cat.jpg", "download the image"),
+        (Path("https://example.invalid/cat.jpg"), "download the image"),
+        ({"image": PICTURE, "label": 1}, "not a row with image, label"),
+        (torch.zeros(2, 3, 8, 8), "batch of 2 images is for annotate_many"),
         (None, "a path, a PIL image or an RGB array"),
     ],
 )

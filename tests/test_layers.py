@@ -11,7 +11,7 @@ PACKAGES = ("zoo", "trainers", "space", "model_cards", "benchmarks")
 # From the top. Each part of `zoo` imports only from those after it.
 ORDER = (
     "__main__ cli __init__ evaluation registry jobs pipeline fitting detection runtime models backbones nn store "
-    "formats faces media geometry visibility files errors"
+    "formats faces media columns geometry visibility files errors"
 )
 FORBIDDEN = {
     "zoo": (*PACKAGES[1:], "tests", "gradio", "accelerate", "datasets", "scipy", "sklearn"),

@@ -3,7 +3,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import ImageOps
+from PIL import ImageColor, ImageOps
 from scipy.spatial.transform import Rotation
 
 import zoo
@@ -87,4 +87,6 @@ def test_any_models_points_share_a_result_with_the_angles(model, blank):
 
 def test_the_drawn_gaze_points_where_the_nose_does(blank):
     drawn = zoo.Faces([[60, 20, 260, 220]], [], [], angles=[[60, 0, 0]]).draw(blank)
-    assert "#{:02x}{:02x}{:02x}".format(*drawn.getpixel((90, 120))) == AXES[2]
+    up, forward = (np.argwhere((np.asarray(drawn) == ImageColor.getrgb(axis)).all(2))[:, 1] for axis in AXES[1:])
+    assert forward.min() == pytest.approx(up.mean() - 0.2 * 200 * np.sin(np.radians(60)), abs=5)
+    assert forward.max() < up.mean() + 3

@@ -2,6 +2,7 @@
 
 from zoo.errors import InputError
 from zoo.faces import Faces
+from zoo.media.images import from_bgr
 from zoo.registry import from_pretrained, list_models
 
-__all__ = ["Faces", "InputError", "from_pretrained", "list_models"]
+__all__ = ["Faces", "InputError", "from_bgr", "from_pretrained", "list_models"]

@@ -2,18 +2,26 @@
 
 import copy
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, overload
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from zoo.columns import ANGLES, BOX, optional_columns, titles_for
 from zoo.errors import InputError
 from zoo.geometry.rotations import to_matrices
 from zoo.geometry.skeletons import Skeleton, skeleton_of
-from zoo.media.drawing import draw_faces
+from zoo.media import notebook
+from zoo.media.drawing import add_legend, draw_faces, region_around, zoomed
 from zoo.media.images import ImageInput, load_image
+from zoo.media.source import Source
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_COORDINATE = 1e7
 KINDS = ("person", "mammal", "bird", "other")
@@ -30,6 +38,8 @@ class Faces:
     skeleton: the pairs of point indices that a drawing joins; by default, those of a face among the names.
     In a video: frame, counted from 0; time, in seconds, unless the file stores none; and tracks (N,), each head's id.
     """
+
+    source = Source()  # a model tells its results where they came from
 
     def __init__(
         self,
@@ -85,7 +95,7 @@ class Faces:
         return len(self.boxes)
 
     def __iter__(self) -> Iterator["Faces"]:
-        return (self[row] for row in range(len(self)))
+        return (Face(self[row], row) for row in range(len(self)))
 
     @overload
     def __getitem__(self, index: str) -> np.ndarray: ...
@@ -110,9 +120,107 @@ class Faces:
     def __repr__(self) -> str:
         return f"Faces({len(self)} × {self.names})"
 
-    def draw(self, image: ImageInput, ids: Sequence[int] | None = None) -> Image.Image:
-        """A copy of `image` with the boxes, points and any head axes on it, and any `ids` by the boxes."""
-        return draw_faces(load_image(image), self.boxes, self.points, self.scores, self.angles, ids)
+    def _repr_html_(self) -> str:
+        """What Jupyter shows."""
+        if picture := self.source.picture(self.frame):
+            ids = range(len(self)) if self.tracks is None and len(self) > 1 else None
+            legend = len(self.names) <= notebook.MOST_POINTS
+            picture = self.draw(picture, ids, legend=legend, scale=notebook.SIDE / max(picture.size))
+        return notebook.as_html(self._table(), self.names, picture)
+
+    @property
+    def optional_columns(self) -> list[str]:
+        """Those of the table's columns that not every model gives, and these faces have."""
+        return optional_columns(self.angle_scores is not None, self.kinds is not None)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row per face, with the CSV's columns."""
+        import pandas as pd
+
+        return pd.DataFrame(self._table())
+
+    def _table(self) -> dict[str, np.ndarray]:
+        """Each of the CSV's columns (N,), with NaN where it is blank."""
+        count, titles = len(self), titles_for(self.names, self.optional_columns)
+        marks = np.dstack([self.points, self.scores]).reshape(count, 3 * len(self.names))
+        known: dict[str, Any] = {
+            **{"file": self.source.file, "frame": self.frame, "time": self.time, "status": "ok"},
+            **{"face": np.arange(count), "track": self.tracks, "kind": self.kinds},
+            **{"box_score": self.box_scores, "angle_score": self.angle_scores},
+            **dict(zip(BOX, self.boxes.T, strict=True)),
+            **dict(zip(ANGLES, () if self.angles is None else self.angles.T, strict=False)),
+            **dict(zip(titles[len(titles) - marks.shape[1] :], marks.T, strict=True)),
+        }
+        return {title: np.full(count, np.nan if known.get(title) is None else known[title]) for title in titles}
+
+    def draw(
+        self,
+        image: ImageInput,
+        ids: Sequence[int] | None = None,
+        *,
+        names: bool = False,
+        legend: bool = False,
+        lines: bool = True,
+        boxes: bool = True,
+        axes: bool = True,
+        crop: bool = False,
+        scale: float = 1.0,
+        font: str | PathLike[str] | None = None,
+    ) -> Image.Image:
+        """A copy of `image` with the faces drawn on it.
+
+        Args:
+            image: The one that the faces are of.
+            ids: A number to put by each head. By default, their tracks.
+            names: Write each point's name beside its head.
+            legend: Add a key on the right, which makes the picture wider.
+            lines: Join the points of `skeleton` that are seen.
+            boxes: Outline each head.
+            axes: Show each head's angles, at a corner of its box.
+            crop: Show only the part of the picture around the heads.
+            scale: Resize the picture first, so that marks and text stay sharp on a small photo.
+            font: A TrueType file, for names in other scripts than Latin.
+        """
+        if not 0 < scale < np.inf:
+            raise InputError(f"scale must be above 0, got {scale}")
+        picture, frames, points = load_image(image), self.boxes, self.points
+        if crop or scale != 1:
+            region = region_around(frames, picture.size) if crop and self else np.array([0, 0, *picture.size])
+            picture, frames, points = zoomed(picture, region, scale, frames, points)
+        angles = self.angles if axes else None
+        picture = draw_faces(
+            picture,
+            frames,
+            points,
+            self.scores,
+            angles,
+            self.tracks.tolist() if ids is None and self.tracks is not None else ids,
+            skeleton=self.skeleton if lines else (),
+            names=self.names if names else (),
+            outlined=boxes,
+            font=font,
+        )
+        posed = angles is not None and bool(np.isfinite(angles).any())
+        return add_legend(picture, self.names, points, self.scores, posed, font) if legend else picture
+
+
+@Mapping.register
+class Face(Faces):
+    """What iterating gives: `Faces` of one, which is also its row of the table, as `pd.DataFrame(faces)` needs."""
+
+    def __init__(self, face: Faces, number: int) -> None:
+        vars(self).update(vars(face))
+        self._number = number
+
+    def keys(self) -> Iterable[str]:
+        return titles_for(self.names, self.optional_columns)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._row[index] if isinstance(index, str) and index in self.keys() else super().__getitem__(index)
+
+    @cached_property
+    def _row(self) -> dict[str, Any]:
+        return {title: cells.item() for title, cells in self._table().items()} | {"face": self._number}
 
 
 def numbered(count: int) -> list[str]:

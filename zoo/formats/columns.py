@@ -1,30 +1,15 @@
-"""The columns of zoo's CSV: the titles that it writes, and what a title means once people have retyped it."""
+"""The titles of zoo's CSV, and what each means once people have retyped it."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import compress, islice
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple, Self
 
+from zoo.columns import BOX, COLUMNS, OPTIONAL, point_columns, titles_for
 from zoo.errors import InputError
 from zoo.formats.sheets import TOP_ROWS, as_typed
 
-BOX, ANGLES = ("x0", "y0", "x1", "y1"), ("yaw", "pitch", "roll")
-COLUMNS = ("file", "frame", "time", "face", "track", "status", *BOX, "box_score", *ANGLES)
-OPTIONAL = ("angle_score", "kind")  # only in the table of a model that gives them
 POINT_FIELD = re.compile(r"(.+?)(?:_|[ .:/(\[-]+)(x|y|score|score_of_point)[)\]]?", re.IGNORECASE | re.DOTALL)
-
-
-def titles_for(names: Sequence[str], optional: Sequence[str] = ()) -> list[str]:
-    return [*COLUMNS, *optional, *(column for name in names for column in point_columns(name))]
-
-
-def optional_columns(angle_scores: bool, kinds: bool) -> list[str]:
-    return list(compress(OPTIONAL, (angle_scores, kinds)))
-
-
-def point_columns(name: str) -> tuple[str, str, str]:
-    """For a point's x, y and score. box_score and angle_score are the head's, whatever the points' names."""
-    return f"{name}_x", f"{name}_y", f"{name}_score" + "_of_point" * (name.lower() in ("box", "angle"))
 
 
 class Header(NamedTuple):

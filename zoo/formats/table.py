@@ -8,10 +8,11 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 
+from zoo.columns import ANGLES, BOX, point_columns, titles_for
 from zoo.errors import InputError
 from zoo.faces import KINDS, Faces, as_boxes
 from zoo.files import atomic
-from zoo.formats.columns import ANGLES, BOX, Header, optional_columns, point_columns, titles_for
+from zoo.formats.columns import Header
 from zoo.formats.records import Record
 from zoo.formats.sheets import inert, number, sheet_rows
 
@@ -80,13 +81,9 @@ def write(records: Iterable[Record], names: Sequence[str], path: Path) -> None:
         if not record.error:
             break
     with atomic(path) as draft, open_table(draft, "w") as stream:
-        table = TableWriter(stream, names, optional=optional_in(first[-1].faces) if first else ())
+        table = TableWriter(stream, names, optional=first[-1].faces.optional_columns if first else ())
         for record in chain(first, records):
             table.write(record)
-
-
-def optional_in(faces: Faces) -> list[str]:
-    return optional_columns(faces.angle_scores is not None, faces.kinds is not None)
 
 
 def read(path: Path) -> Iterator[Record]:

@@ -18,9 +18,9 @@ from typing import Any, NamedTuple, Self
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
+from zoo.columns import optional_columns
 from zoo.errors import InputError
 from zoo.files import scratch
-from zoo.formats.columns import optional_columns
 from zoo.formats.table import as_read
 from zoo.jobs.rows import Source, assemble, checksum, scan, titles_of
 from zoo.jobs.stream import Position

@@ -41,7 +41,7 @@ def _to_bytes(values: np.ndarray) -> np.ndarray:
     )
     white = _white(high, is_float=values.dtype.kind in "bf")
     if low < -OVERSHOOT * high:
-        raise InputError("pixel values must not be negative")
+        raise InputError("pixel values must not be negative; give them as they were before any normalisation")
     return np.rint(np.clip(values * np.float32(255 / white), 0, 255)).astype(np.uint8)
 
 

@@ -1,11 +1,12 @@
-"""The one image loader: a path, a PIL image or an array becomes an upright 8-bit RGB image."""
+"""The one image loader: a file, its bytes, a PIL image, an array or a tensor becomes an upright 8-bit RGB image."""
 
 import io
 import os
+import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, Any, Protocol, runtime_checkable
 
 import numpy as np
 import pillow_heif
@@ -15,9 +16,20 @@ from zoo.errors import InputError
 from zoo.media.depth import MAX_PIXELS, check_size, to_picture
 from zoo.media.tiff import Tiff, is_tiff
 
-ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray
+
+@runtime_checkable
+class Tensor(Protocol):
+    """PyTorch's, which this module must not import."""
+
+    def detach(self) -> Any: ...
+
+
+Encoded = bytes | bytearray | memoryview
+ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray | Tensor | Encoded | IO[bytes] | Mapping[str, Any]
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "JPEG2000", "AVIF", "HEIF")
+CHANNELS = (1, 3, 4)
+URL = re.compile(r"(https?|ftp|s3|gs|hf):/", re.IGNORECASE)  # a Path keeps only one of the slashes
 ON_ITS_SIDE = (5, 6, 7, 8)  # EXIF orientations
 # Each decoder has its own way to fail.
 FAILURES = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, LookupError, TypeError, struct.error)
@@ -29,21 +41,24 @@ if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit would refuse real photos
 SUFFIXES = frozenset(suffix for suffix, kind in Image.registered_extensions().items() if kind in (*FORMATS, "MPO"))
 
 
-def load_image(source: ImageInput | io.BytesIO) -> Image.Image:
+def load_image(source: ImageInput) -> Image.Image:
     """Return `source` upright and in RGB, or raise `InputError`."""
     with explained(source):
-        if isinstance(source, np.ndarray):
-            return to_rgb(_from_array(source))
-        if isinstance(source, Image.Image):
-            return to_rgb(decode(source))
-        if isinstance(source, io.BytesIO):
-            return to_rgb(_from_file(source))
-        if not isinstance(source, str | os.PathLike):
-            raise InputError("an image is a path, a PIL image or an RGB array")
-        if os.path.getsize(source) == 0:
-            raise InputError("the file is empty")
-        with open(source, "rb") as file:
-            return to_rgb(_from_file(file))
+        return to_rgb(_opened(source))
+
+
+def from_bgr(pixels: np.ndarray | Tensor) -> Image.Image:
+    """An image that every call takes, from BGR or BGRA pixels, as OpenCV gives them."""
+    if not isinstance(pixels, np.ndarray | Tensor):
+        unread = "; OpenCV gives None for what it could not read" * (pixels is None)
+        raise InputError(f"from_bgr takes an array or a tensor, got {type(pixels).__name__}{unread}")
+    return Image.merge("RGB", load_image(pixels).split()[::-1])
+
+
+def is_one_image(source: object) -> bool:
+    """As against a collection of them."""
+    single = isinstance(source, str | os.PathLike | Image.Image | Encoded | io.IOBase | Mapping)
+    return single or getattr(source, "ndim", 4) in (2, 3)
 
 
 def image_size(path: str | os.PathLike[str]) -> tuple[int, int]:
@@ -60,6 +75,8 @@ def describe(source: object) -> str:
     """How error messages name an image."""
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
+    if isinstance(source, Mapping) and isinstance(source.get("path"), str):
+        return source["path"]
     return getattr(source, "filename", "") or f"the given {type(source).__name__}"
 
 
@@ -101,6 +118,42 @@ def to_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
+def _opened(source: object) -> Image.Image:
+    match source:
+        case Image.Image():
+            return decode(source)
+        case np.ndarray():
+            return _from_array(source)
+        case str() | os.PathLike():
+            return _from_path(os.fspath(source))
+        case bytes() | bytearray() | memoryview():
+            if not len(source):
+                raise InputError("there are no bytes")
+            return _from_file(io.BytesIO(source))
+        case io.BytesIO():
+            return _opened(source.getvalue())  # wherever saving into it left its position
+        case io.RawIOBase() | io.BufferedIOBase():
+            if source.seekable():
+                source.seek(0)
+            return _opened(source.read())
+        case {"bytes": content, "path": path}:  # a cell of a `datasets` column that is not decoded
+            return _opened(content or path)
+        case Mapping():
+            raise InputError(f"give the image itself or its column, not a row with {', '.join(map(str, source))}")
+        case Tensor():
+            return _from_array(_channels_last(source))
+    raise InputError("an image is a path, a PIL image or an RGB array; or a tensor, or a file's bytes")
+
+
+def _from_path(path: str) -> Image.Image:
+    if URL.match(path) and not os.path.exists(path):
+        raise InputError("zoo opens no URLs; download the image, and give its path or its bytes")
+    if os.path.getsize(path) == 0:
+        raise InputError("the file is empty")
+    with open(path, "rb") as file:
+        return _from_file(file)
+
+
 def _from_file(file: IO[bytes]) -> Image.Image:
     if is_tiff(file):
         tiff = Tiff(file)
@@ -116,6 +169,16 @@ def _deep_png(image: Image.Image, file: IO[bytes]) -> Image.Image:
     decoded = to_picture(np.atleast_3d(png_decode(file.read())))
     decoded.getexif()[ExifTags.Base.Orientation] = image.getexif().get(ExifTags.Base.Orientation, 1)
     return decoded
+
+
+def _channels_last(tensor: Tensor) -> np.ndarray:
+    """From (C, H, W), as is usual for tensors, or (H, W, C); either may be a batch of one."""
+    values = tensor.detach().cpu()
+    array = (values.float() if values.is_floating_point() else values).numpy()  # NumPy has no bfloat16
+    if array.ndim == 4 and len(array) != 1:
+        raise InputError(f"a batch of {len(array)} images is for annotate_many")
+    array = array[0] if array.ndim == 4 else array
+    return np.moveaxis(array, 0, -1) if array.ndim == 3 and len(array) in CHANNELS else array
 
 
 def _from_array(array: np.ndarray) -> Image.Image:
