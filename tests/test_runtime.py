@@ -23,7 +23,6 @@ from zoo.cli import main
 from zoo.geometry.boxes import iou, to_photo
 from zoo.geometry.crops import crop
 from zoo.nn.linear import solve
-from zoo.runtime.export import template
 from zoo.runtime.graphs import SHIPPED_GRAPHS
 from zoo.runtime.networks import build, store
 from zoo.runtime.onnx_engine import OnnxEngine
@@ -52,7 +51,7 @@ def test_the_shipped_graphs_are_those_that_the_shipped_models_need():
 def assert_the_engines_agree(blueprint, method):
     """On two heads, or on random numbers. Each input's free axes are longer than those it was exported with."""
     network, rng = build(blueprint), np.random.default_rng(0)
-    (inputs, _, free, _), arrays = network.signatures()[method], []
+    (inputs, _, free, *_), arrays = network.signatures()[method], []
     for name, sample in inputs.items():
         shape = [2 * side if axis in free.get(name, ()) else side for axis, side in enumerate(sample.shape)][1:]
         if sample.dtype == torch.uint8:
@@ -92,47 +91,55 @@ def test_the_shipped_graphs_take_other_points_and_settings(model, monkeypatch):
 
 
 def exported(model, folder, *options):
-    """The graph that `zoo export` writes, as a function of a crop."""
+    """The graph that `zoo export` writes, as a function of a batch of crops."""
     model.save_pretrained(folder / "model")
     assert main(["export", "--model", str(folder / "model"), "--out", str(folder / "model.onnx"), *options]) == 0
     session = onnxruntime.InferenceSession(folder / "model.onnx")
     assert json.loads(session.get_modelmeta().custom_metadata_map["names"]) == model.names
-    outputs = template(model.blueprint).signatures()[model.exported].outputs
-    return lambda pixels: session.run(outputs, {"images": pixels[None]})
+    assert (folder / "model.finder.onnx").exists() == (model.config.method != "finder")
+    return lambda crops: session.run(None, {"images": crops})
 
 
-def test_a_float_export_gives_the_results_of_pytorch(each_model, tmp_path, capsys):
-    if each_model.config.method in ("faces", "sgll"):
-        each_model.save_pretrained(tmp_path / "model")
-        status = main(["export", "--model", str(tmp_path / "model"), "--out", str(tmp_path / "model.onnx")])
-        assert (status, "backbone" in capsys.readouterr().err) == (1, True)
-        return
-    model, network = each_model, build(each_model.blueprint)
-    graph = exported(model, tmp_path, "--precision", "float32")
-    for photo in (PERSON, CAT):
-        pixels = crop(photo.image, photo.box, model.config.crop_size)
-        with torch.no_grad():
-            expected = getattr(network, model.exported)(torch.tensor(pixels[None]))
-        for found, values in zip(graph(pixels), expected, strict=True):
-            assert found == pytest.approx(values.numpy(), abs=2e-3)
+def both_heads(model):
+    return np.stack([crop(photo.image, photo.box, model.config.crop_size) for photo in (PERSON, CAT)])
+
+
+@pytest.mark.parametrize("name", ["dife-all", "faces-small", "finder", "headpose-cat", "selftrain-cat"])
+def test_a_float_export_gives_the_results_of_pytorch(name, tmp_path):
+    model = zoo.from_pretrained(name)
+    network, crops = build(model.blueprint).requires_grad_(False), torch.tensor(both_heads(model))
+    expected = getattr(network, model.exported)(crops) if model.exported else network.read(*network.features(crops))
+    for found, values in zip(exported(model, tmp_path, "--precision", "float32")(crops.numpy()), expected, strict=True):
+        np.testing.assert_allclose(found, values, atol=2e-3)
+
+
+def test_a_model_inside_a_backbone_is_not_exported(large, tmp_path, capsys):
+    assert main(["export", "--model", "faces-large", "--out", str(tmp_path / "model.onnx")]) == 1
+    assert ("backbone" in capsys.readouterr().err, list(tmp_path.iterdir())) == (True, [])
+
+
+def test_an_export_replaces_no_finder(tmp_path):
+    (tmp_path / "a.finder.onnx").write_text("mine")
+    assert main(["export", "--out", str(tmp_path / "a.onnx")]) == 1
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
 def test_an_8_bit_export_gives_the_points_of_annotate(model, tmp_path):
-    graph = exported(model, tmp_path)
+    points, _ = exported(model, tmp_path)(both_heads(model))
     assert "QuantizeLinear" in {node.op_type for node in onnx.load(tmp_path / "model.onnx").graph.node}
-    for photo in (PERSON, CAT):
-        points = to_photo(graph(crop(photo.image, photo.box, model.config.crop_size))[0], photo.box)
-        assert points == pytest.approx(model.annotate(photo.path, [photo.box]).points, abs=1e-3)
+    for photo, found in zip((PERSON, CAT), points, strict=True):
+        assert to_photo(found, photo.box) == pytest.approx(model.annotate(photo.path, [photo.box]).points[0], abs=1e-3)
 
 
-def test_the_manuals_onnx_example_needs_no_torch(model, tmp_path):
+def test_the_manuals_onnx_example_needs_no_torch_and_no_box(tmp_path):
     (code,) = re.findall(r"```py\n(.*?)```", (Path(__file__).parents[1] / "docs/onnx.md").read_text("utf-8"), re.DOTALL)
     shutil.copy(PERSON.path, tmp_path)
-    assert main(["export", "--out", str(tmp_path / "dife-all.onnx")]) == 0
+    assert main(["export", "--model", "faces-small", "--out", str(tmp_path / "faces-small.onnx")]) == 0
     script = f"import sys; sys.modules['torch'] = sys.modules['zoo'] = None\n{code}"
     output = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     found = [[float(value) for value in line.split()[1:3]] for line in output.stdout.splitlines()]
-    assert gaps(found, model.annotate(PERSON.path, [PERSON.box + 0.5]).points[0]).max() < 0.3
+    assert len(found) == 11
+    assert gaps(found[:4], zoo.from_pretrained("faces-small").annotate(PERSON.path).points[0, :4]).max() < 2
 
 
 def moved_by_8_bits(name, result):

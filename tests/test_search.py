@@ -8,6 +8,7 @@ from PIL import Image
 
 from zoo.detection.candidates import Examined, clashes, distinct
 from zoo.detection.pyramid import from_level, level, smallest_head, zooms
+from zoo.detection.tiles import PYRAMID
 from zoo.geometry.boxes import boxes_at, iou, sides
 
 HEAD = np.array([[100.0, 100, 300, 300]])
@@ -62,3 +63,15 @@ def test_an_obvious_head_saves_the_looks_at_its_parts_but_not_at_its_neighbours(
 def test_a_badly_framed_head_gets_a_second_look():
     seen, best = looks_at([[40, 40, 380, 380]])
     assert (len(seen), best) == (2, 1)
+
+
+@given(st.integers(32, 16_000), st.floats(0.3, 1), st.floats(0, 1))
+def test_a_small_finders_levels_cover_the_photo_and_every_promised_head(width, shape, share):
+    size = (width, round(width * shape))
+    least, tiles = smallest_head(*size), PYRAMID.tiles(size)
+    head = least * (max(least, 1.4 * min(size)) / least) ** share
+    assert any(14.99 < head / tile.pitch * PYRAMID.patch < 104.01 and head <= tile.largest + 0.01 for tile in tiles)
+    for tile in tiles:
+        assert (tile.box[:2] < -0.49).all()
+        assert (tile.box[2:] > np.array(size) - 0.51).all()
+        assert not (tile.patches % 2).any()

@@ -13,7 +13,7 @@ from trainers.faces import plans
 from trainers.faces.features import FeatureCache
 from trainers.faces.labels import Head, Photo, Split
 from trainers.faces.plans import View
-from zoo.detection.sightings import Sighting
+from zoo.detection.sightings import Sighting, vote
 from zoo.errors import InputError
 from zoo.files import atomic, cache_folder
 from zoo.geometry.boxes import sides
@@ -65,7 +65,7 @@ class Teacher:
         def completed(head: Head) -> Head:
             if not (found := list(map(look, views[id(head)][:4]))):
                 return head
-            guess = self._head(max(found, key=lambda one: one.belief * one.scores.sum()))
+            guess = self._head(vote(sorted(found, key=lambda one: -one.belief * one.scores.sum())))
             known = np.isfinite(head.points[:, :1]) | (head.visible[:, None] == 0)
             visible = np.where(np.isfinite(head.visible), head.visible, guess.visible)
             return head._replace(

@@ -97,6 +97,7 @@ class DistilMethod(Method):
         targets = HeadTargets.of(views, self.device, self.scheme)
         reading, rotation, sure = model.reader(model.features(rendered([v.picture for v in views], self.device))[0])
         taught_rotation, trust, places, vectors = batch.lessons
+        trust = trust * model.config.pose
         gaps = (rotation[:count] - taught_rotation).flatten(1).norm(dim=1)
         right = trust * (-((gaps.detach() / ABOUT_RIGHT) ** 2) / 2).exp()
         embedding, heads = reading.embedding[:count], HeadTargets(*(values[:count] for values in targets))
@@ -143,7 +144,8 @@ class DistilMethod(Method):
     def _student(self, teacher: SpottingPipeline) -> SmallFacesNetwork:
         """With every tensor of the models that it starts from that fits. It shares its teacher's embedding."""
         shared = teacher.config.model_dump(include={"channels", "kinds", "parts"})
-        config = SmallFacesConfig(**teacher.scheme._asdict(), **shared, pose=teacher.gives_angles)
+        pose = teacher.gives_angles and self.recipe.angles
+        config = SmallFacesConfig(**teacher.scheme._asdict(), **shared, pose=pose, skeleton=teacher.skeleton)
         network = SmallFacesNetwork(config)
         state = network.state_dict()
         readouts = {name: teacher.stored.weights.get(name) for name in ("taught", "part_centres", "outline", "palette")}

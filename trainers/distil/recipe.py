@@ -22,6 +22,7 @@ class DistilRecipe(Recipe):
     sources: tuple[DistilSource, ...] = Field(min_length=1)
     teacher: str = "faces-large"  # or a model that was fitted from it
     scout_from: str | None = None  # a `finder` model, whose first pass starts this one's
+    angles: bool = True  # whether it learns the teacher's, if that has any
     scene_batch: int = Field(default=16, ge=2)
     pictures: PositiveInt = 400  # the most that the teacher labels, shared among the sources that have no limit
     agreement: float = Field(default=0.35, gt=0, lt=1)  # the teacher's least score for a point to become a label
