@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from safetensors.numpy import load_file
 
 import zoo
@@ -17,6 +18,8 @@ from zoo.geometry.crops import crop
 from zoo.jobs.note import Note
 
 STORED = Path(__file__).parent / "stored"
+# The crop of CAT.box that the tiny models saw. Pillow's versions round a reduction differently, which they magnify.
+CROP = STORED / "cat-32.png"
 
 
 def test_a_version_1_model_gives_its_results():
@@ -52,9 +55,13 @@ def test_an_unfinished_version_1_run_goes_on_as_it_would_have(labelled, tmp_path
 
 @pytest.mark.parametrize("name", ["selftrain-1", "headpose-1"])
 def test_the_other_methods_version_1_models_give_their_results(name):
-    faces = zoo.from_pretrained(STORED / name).annotate(CAT.path, boxes=[CAT.box])
-    found = faces.points if faces.names else faces.rotations * 100
+    faces = zoo.from_pretrained(STORED / name).annotate(CROP, boxes=[[-0.5, -0.5, 31.5, 31.5]])
+    found = CAT.box[:2] + (faces.points + 0.5) * CAT.side / 32 if faces.names else faces.rotations * 100
     assert found == pytest.approx(np.array(json.loads((STORED / name / "expected.json").read_text())), abs=0.1)
+
+
+def test_a_crop_is_what_it_was_but_for_rounding():
+    assert np.abs(crop(CAT.image, CAT.box, 32).astype(int) - Image.open(CROP)).max() <= 1
 
 
 def test_a_version_1_job_note_and_its_table_open():
@@ -69,6 +76,6 @@ def test_a_version_1_job_note_and_its_table_open():
 
 def test_a_version_2_finder_gives_its_maps_in_8_bits():
     engine, expected = zoo.from_pretrained(STORED / "finder-2").engine, STORED / "finder-2" / "expected.json"
-    sides = engine.run("scout.maps", [crop(CAT.image, CAT.box, 32)])[2]
+    sides = engine.run("scout.maps", [np.asarray(Image.open(CROP))])[2]
     assert engine.quantised
     assert sides == pytest.approx(np.array(json.loads(expected.read_text())), rel=0.01)
