@@ -81,7 +81,9 @@ class Spotter(NamedTuple):
             ):
                 break
             best = max(best, last, key=self._merit)
-        return best._replace(score=float(np.sqrt(candidate.score) * best.belief))
+        # The finder doubts a head that fills its picture, and the reader's belief tells objects better.
+        support = candidate.score * (self._sureness(best) if self.scheme.is_face else 1)
+        return best._replace(score=float(support**0.25 * best.belief))
 
     def settle(self, image: Image.Image, sighting: Sighting) -> Sighting:
         """Unless its points are clear, a wider view and a mirrored or nearer one have their say too."""
@@ -123,10 +125,12 @@ class Spotter(NamedTuple):
         return bool(seen > CLEAR and not ((scores > CLEARLY_HIDDEN) & (scores < CLEAR)).any())
 
     def _merit(self, sighting: Sighting) -> float:
-        """How sure it is of its points: of a face, the better eye and the nose, which every head shows."""
+        return sighting.belief * self._sureness(sighting) + 0.1 * self._well_framed(sighting)
+
+    def _sureness(self, sighting: Sighting) -> float:
+        """Of its points: on a face, the better eye and the nose, which every head shows."""
         scores = sighting.scores
-        sure = scores[:2].max() + scores[2] if self.scheme.is_face else 2 * scores.mean()
-        return sighting.belief * sure + 0.2 * self._well_framed(sighting)
+        return (scores[:2].max() + scores[2]) / 2 if self.scheme.is_face else scores.mean()
 
     def _same_head(self, sightings: list[Sighting]) -> np.ndarray:
         """(N, N). Two heads that touch share much of their boxes, but not their points."""
