@@ -2,10 +2,11 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from tqdm.auto import tqdm
 
 from trainers.distil.footage import Footage
 from trainers.distil.recipe import DistilSource
@@ -30,21 +31,26 @@ UPRIGHT = 45  # degrees; the teacher reads a head that is turned further less we
 
 
 class Teacher:
-    def __init__(self, model: SpottingPipeline, agreement: float) -> None:
+    def __init__(self, model: SpottingPipeline, agreement: float = 0) -> None:
         self.model, self.agreement = model, agreement
         self.folder = cache_folder() / "lessons" / model.fingerprint()[:16]
 
-    def label(self, source: DistilSource, footage: Footage) -> Iterator[tuple[Photo, bool]]:
-        """Each picture with every head in it, and whether it is held back."""
+    def label(
+        self, source: DistilSource, footage: Footage, prepare: Callable[[Photo], Photo] = lambda one: one
+    ) -> Split:
+        """The pictures, with every head in them. Each of those for training goes through `prepare`."""
 
         def labelled(given: tuple[Photo, bool]) -> tuple[Photo, bool]:
             photo, held_back = given
             found = self._sightings(photo)
             heads = tuple(self._head(one) for one in found if one.score >= self.model.config.threshold)
             photo = photo._replace(heads=heads, complete=len(heads) == len(found))
-            return photo if held_back else in_memory(photo), held_back
+            return photo if held_back else prepare(photo), held_back
 
-        return in_parallel(labelled, footage.read(source.held_back))
+        split, results = Split(source, [], []), in_parallel(labelled, footage.read(source.held_back))
+        for photo, held_back in tqdm(results, f"Labelling {source.path}", len(footage), leave=False, mininterval=2):
+            (split.held_back if held_back else split.training).append(photo)
+        return split
 
     def complete(self, split: Split, count: int) -> list[Photo]:
         """The training photos, with what their labels lack added to the first `count`.

@@ -11,7 +11,6 @@ import torch
 import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
-from tqdm.auto import tqdm
 
 from trainers.distil.agreement import Agreement
 from trainers.distil.examples import CELL, Pictures, lesson_targets, rendered
@@ -162,10 +161,7 @@ class DistilMethod(Method):
             split = read_split(source, data)
             photos = self.teacher.complete(split, source.taught) if source.labelled else map(in_memory, split.training)
             return split._replace(training=list(photos))
-        split, labelled = Split(source, [], []), self.teacher.label(source, footage)
-        for photo, held_back in tqdm(labelled, f"Labelling {source.path}", len(footage), leave=False, mininterval=2):
-            (split.held_back if held_back else split.training).append(photo)
-        return split
+        return self.teacher.label(source, footage, in_memory)
 
     def _typical(self, count: int) -> Tensor:
         rng = np.random.default_rng(0)

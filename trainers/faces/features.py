@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 from tqdm.auto import tqdm
 
@@ -24,6 +25,12 @@ def with_progress(work: Callable[[T], U], pictures: Sequence[T], title: str) -> 
     return tqdm(
         in_parallel(work, pictures), desc=title, total=len(pictures), unit="picture", leave=False, mininterval=5
     )
+
+
+def dropped_out(features: Tensor, channels: float, patches: float = 0) -> Tensor:
+    """`features` (N, h, w, C) without these shares of their `channels` and `patches`, in place."""
+    features.mul_(F.dropout(torch.ones_like(features[:, :1, :1]), channels))
+    return features.mul_(torch.rand_like(features[..., :1]) >= patches) if patches else features
 
 
 class FeatureCache:

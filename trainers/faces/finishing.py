@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
 from trainers.faces.features import with_progress
@@ -13,14 +14,15 @@ from trainers.faces.targets import HeadTargets
 from zoo.detection.spotter import Spotter
 from zoo.evaluation.photos import MIN_OVERLAP
 from zoo.faces import KINDS
-from zoo.geometry.boxes import iou
+from zoo.geometry.boxes import iou, sides
 from zoo.media.exposure import brightened
 from zoo.models.faces_scheme import MIRRORED
 from zoo.nn.matching import grid
 from zoo.visibility import VISIBLE
 
-THRESHOLDS = np.arange(30, 81, 5) / 100
+THRESHOLDS = np.arange(30, 81, 2.5) / 100
 TOLERANCE = 0.005
+DISTANT = 26  # pixels across a head that is only just searched for
 ON_HEAD = 0.25  # from a labelled point, in a view's coordinates
 
 
@@ -45,8 +47,10 @@ def head_cells(embedding: Tensor, points: Tensor, scores: Tensor, targets: HeadT
 def choose_threshold(spotter: Spotter, held_back: Sequence[Photo]) -> float:
     """The lowest that minimises the share of heads lost plus that of the photos without a head that give one.
 
-    Within a tolerance, since species that the model has not seen score less than these heads do.
+    Within a tolerance, since species that the model has not seen score less than these heads do. Few of them are
+    small, so every third is also seen as from afar.
     """
+    held_back = [*held_back, *(_from_afar(photo) for photo in held_back[::3] if photo.heads)]
 
     def scores(photo: Photo) -> list[float]:
         found = spotter._replace(threshold=THRESHOLDS[0])(brightened(photo.image()))
@@ -61,3 +65,9 @@ def choose_threshold(spotter: Spotter, held_back: Sequence[Photo]) -> float:
     lost, raised = np.less.outer(heads, THRESHOLDS), np.greater_equal.outer(alarms, THRESHOLDS)
     costs = lost.sum(0) / max(1, len(heads)) + raised.sum(0) / max(1, len(alarms))
     return float(THRESHOLDS[np.argmax(costs <= costs.min() + TOLERANCE)])
+
+
+def _from_afar(photo: Photo) -> Photo:
+    """As blurred as if its first head were `DISTANT`."""
+    small = photo.reduced(min(1, DISTANT / sides(photo.heads[0].box))).image()
+    return photo._replace(kept=small.resize(photo.size, Image.Resampling.BILINEAR))

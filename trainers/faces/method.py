@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from trainers.clustering import k_means
 from trainers.faces import plans
 from trainers.faces.examples import Examples, some
-from trainers.faces.features import FeatureCache
+from trainers.faces.features import FeatureCache, dropped_out
 from trainers.faces.finishing import choose_threshold, head_cells, taught_points
 from trainers.faces.labels import read_split
 from trainers.faces.losses import dense_matching_loss, named_matching_loss, reader_losses
@@ -133,5 +133,4 @@ class FacesMethod(Method):
 
     def _features(self, pictures: Sequence[Picture]) -> Tensor:
         features = self.cache.batch(pictures, self.device)
-        features.mul_(F.dropout(torch.ones_like(features[:, :1, :1]), self.recipe.channel_dropout))
-        return features.mul_(torch.rand_like(features[..., :1]) >= self.recipe.patch_dropout)
+        return dropped_out(features, self.recipe.channel_dropout, self.recipe.patch_dropout)
