@@ -21,7 +21,7 @@ class FakeModel:
     """It sees a rider and a horse, whose noses are at the picture's brightness. The model "kinds" tells them apart."""
 
     names, config = ("nose",), SimpleNamespace(method="fake")
-    gives_angle_scores, skeleton, follower = False, (), None
+    gives_angle_scores, skeleton, following = False, (), None
 
     def __init__(self, name, seen, finder=None):
         self.name, self.seen, self.finder, self.gives_kinds = name, seen, finder, name == "kinds"

@@ -22,9 +22,9 @@ from zoo.formats.reading import read_records
 from zoo.formats.records import Record
 from zoo.jobs.note import Note
 from zoo.jobs.review import clear_sample, most_doubtful
-from zoo.jobs.smoothing import smoothed
 from zoo.jobs.stream import annotate_files
 from zoo.media.video import Frame, frames
+from zoo.pipeline.smoothing import smoothed
 
 TIMES = [0, 0.04, 0.08, 0.2, 0.24, 0.4]  # as a phone's, with dropped frames
 

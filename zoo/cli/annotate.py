@@ -15,13 +15,14 @@ from zoo.formats.writing import choose_format
 from zoo.jobs.job import Job
 from zoo.jobs.note import Note
 from zoo.jobs.request import Request, Shard, smoothed_path
+from zoo.pipeline.smoothing import require_window
 from zoo.registry import from_pretrained
 
 
 def define(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", type=Path, metavar="PHOTO_VIDEO_OR_FOLDER")
     add_model(parser)
-    parser.add_argument("--pose", metavar="MODEL", help="add the head angles of this model, such as headpose-dog")
+    parser.add_argument("--pose", metavar="MODEL", help="take the head angles from this model, such as headpose-dog")
     heads = parser.add_mutually_exclusive_group()
     heads.add_argument("--finder", metavar="NAME", help="find the heads with this model (default: the model's own)")
     heads.add_argument("--boxes", type=Path, metavar="TABLE", help="take the heads from this CSV, and find none")
@@ -39,6 +40,7 @@ def define(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="also save smoothed tracks (default: %(const)s)",
     )
+    parser.add_argument("--every-frame", action="store_true", help="search each frame of a video, and follow no head")
     parser.add_argument("--shard", metavar="I/N", help="do part I of N, from 0 (default: RANK and WORLD_SIZE)")
     parser.add_argument("--overwrite", action="store_true", help="start again, and replace what zoo wrote before")
     parser.set_defaults(run=run)
@@ -48,13 +50,14 @@ def define(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     out = args.out or Path("landmarks.csv" if args.format in (None, "csv") else f"landmarks-{args.format}")
     form, shard = choose_format(out, args.format), Shard.parse(args.shard)
-    if args.smooth is not None and not 0 < args.smooth <= 10:
-        raise InputError(f"--smooth takes seconds, above 0 and up to 10; got {args.smooth}")
+    require_window(args.smooth, "--smooth")
     for path in args.inputs:
         path.stat()  # a mistyped name stops the run before it loads or writes anything
     model = from_pretrained(args.model, finder=args.finder, device=args.device)
     pose, only = args.pose and from_pretrained(args.pose, device=args.device), frozenset(args.only)
-    request = Request(args.inputs, model, out, form, pose, args.boxes, only, args.smooth, args.draw, shard)
+    request = Request(
+        args.inputs, model, out, form, pose, args.boxes, only, args.smooth, args.draw, shard, args.every_frame
+    )
     request.table.parent.mkdir(parents=True, exist_ok=True)
     with Note.held(request.table, shard.number) as note:
         job = Job(request, note)

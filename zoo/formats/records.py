@@ -13,6 +13,7 @@ from zoo.errors import InputError
 from zoo.faces import Faces
 from zoo.formats.text import composed
 from zoo.geometry.boxes import boxes_at
+from zoo.media.frame import moment
 from zoo.media.images import load_image
 from zoo.media.video import frames
 from zoo.visibility import OCCLUDED
@@ -28,10 +29,22 @@ class Record(NamedTuple):
     tracks: tuple[int, ...] | None = None  # one for each face
     error: str | None = None
 
+    def placed(self) -> Faces:
+        """Its faces, which are told their frame, time and tracks."""
+        faces = self.faces
+        faces.frame, faces.time = self.frame, self.time
+        faces.tracks = None if self.tracks is None else np.array(self.tracks, int)
+        return faces
+
     def only(self, rows: Sequence[int]) -> "Record":
         return self._replace(
             faces=self.faces[list(rows)], tracks=self.tracks and tuple(self.tracks[row] for row in rows)
         )
+
+
+def clock(record: Record) -> float:
+    """Its time, or a stand-in that is never written down."""
+    return moment(record.frame or 0, record.time)
 
 
 def no_faces(names: Sequence[str]) -> Faces:

@@ -15,7 +15,7 @@ from zoo.jobs.drawings import common_folder, draw, drawing_name
 from zoo.jobs.note import Copy, Note
 from zoo.jobs.outputs import Output, names_in
 from zoo.jobs.request import Request, smoothed_path
-from zoo.jobs.smoothing import smoothed
+from zoo.pipeline.smoothing import smoothed
 
 
 class Copies:

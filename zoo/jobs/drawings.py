@@ -6,8 +6,7 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from zoo.formats.records import Record, with_images
-from zoo.jobs.stream import clock
+from zoo.formats.records import Record, clock, with_images
 from zoo.media.video import is_video, write_video
 
 KEPT = (".jpg", ".jpeg", ".png", ".webp")

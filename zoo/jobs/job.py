@@ -63,7 +63,9 @@ class Job:
     def annotate(self) -> Iterator[Record]:
         note, request = self.note, self.request
         if files := note.pending():
-            records = annotate_files(files, request.model, request.pose, note.state.position, self.boxes, request.only)
+            records = annotate_files(
+                files, request.model, request.pose, note.state.position, self.boxes, request.only, request.every_frame
+            )
             yield from write_journal(
                 note, records, request.model.names, lambda file: self.changes.content(file, note.sources[file].stamp)
             )

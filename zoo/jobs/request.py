@@ -44,6 +44,7 @@ class Request:
     smooth: float | None = None
     draw: Path | None = None
     shard: Shard = Shard()  # noqa: RUF009
+    every_frame: bool = False
 
     def __post_init__(self) -> None:
         method = self.model.config.method
@@ -71,4 +72,4 @@ class Request:
         """Of all that decides an input's rows. Alike in every shard, and on every machine."""
         models = [model and model.fingerprint() for model in (self.model, self.pose)]
         heads = self.model.finder_fingerprint(), self.boxes and self.boxes.as_posix(), sorted(self.only)
-        return hashlib.sha256(repr((models, heads)).encode()).hexdigest()
+        return hashlib.sha256(repr((models, heads, *["every frame"] * self.every_frame)).encode()).hexdigest()

@@ -8,9 +8,8 @@ from itertools import groupby
 import numpy as np
 
 from zoo.faces import Faces, side_partners
-from zoo.formats.records import Record
+from zoo.formats.records import Record, clock
 from zoo.geometry.boxes import sides
-from zoo.jobs.stream import clock
 
 SCENE = 2.0  # seconds; of one track's frames within so long, only one is offered
 CLEAR, LARGE = 0.8, 64  # a box's score, and its side in pixels

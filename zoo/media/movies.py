@@ -1,8 +1,9 @@
 """Video files, through FFmpeg: every frame that decodes, as a player shows it."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ DEMUXERS = {
     "yuv4mpegpipe": ".y4m",
 }
 SUFFIXES = frozenset(" ".join(DEMUXERS.values()).split())
+LAYOUTS = {"RGB": "rgb24", "L": "gray"}
 MOST_STRETCH = 4  # a pixel's shape beyond this is a writer's mistake
 SLACK = 0.25  # seconds by which a whole file may fall short of the length in its header
 
@@ -51,7 +53,10 @@ def frames(path: str | Path) -> Iterator[Frame]:
             if first_damaged is None and (decoded.is_corrupt or index > expected):
                 first_damaged = expected
             mirrored, expected = _is_mirrored(decoded) if mirrored is None else mirrored, index + 1
-            yield Frame(index, time, partial(_as_shown, decoded, float(stream.sample_aspect_ratio or 1), mirrored))
+            stretch = float(stream.sample_aspect_ratio or 1)
+            width = round(decoded.width * stretch) if 1 / MOST_STRETCH <= stretch <= MOST_STRETCH else decoded.width
+            size = (decoded.height, width) if decoded.rotation % 180 == 90 else (width, decoded.height)
+            yield Frame(index, time, size, partial(_as_shown, decoded, width, mirrored))
         if not expected or reader.is_cut_off():
             raise InputError(f"{path}: the video is cut off or damaged after {expected:,} frames")
         if damaged := flawed + clock.lost + len(clock.doubtful):
@@ -115,12 +120,22 @@ def _is_mirrored(decoded: Any) -> bool:
     return matrix is not None and np.linalg.det(np.frombuffer(matrix, np.int32).reshape(3, 3)[:2, :2]) < 0
 
 
-def _as_shown(decoded: Any, stretch: float, mirrored: bool) -> Image.Image:
-    width = round(decoded.width * stretch) if 1 / MOST_STRETCH <= stretch <= MOST_STRETCH else decoded.width
-    image = Image.fromarray(decoded.to_ndarray(format="rgb24", width=width, height=decoded.height))
+def _as_shown(decoded: Any, width: int, mirrored: bool, mode: str, side: int | None = None) -> Image.Image:
+    shape = (side, side) if side else (width, decoded.height)
+    scale = _scaler(mode, side, threading.get_ident()).reformat
+    pixels = scale(decoded, *shape, LAYOUTS[mode], interpolation="POINT" if side else None, threads=1)
+    image = Image.fromarray(pixels.to_ndarray())
     if mirrored:  # FFmpeg's angle is that of the x axis, which this flip leaves alone
         image = ImageOps.flip(image)
     return image.rotate(decoded.rotation, expand=True) if decoded.rotation else image
+
+
+@lru_cache(32)
+def _scaler(*purpose: object) -> Any:
+    """Setting one up takes longer than a sketch does. Each is for one thread."""
+    from av.video.reformatter import VideoReformatter
+
+    return VideoReformatter()
 
 
 @contextmanager

@@ -56,7 +56,7 @@ def _pages(tiff: Tiff) -> Iterator[Frame]:
         except images.FAILURES:
             damaged.append(index)
         else:
-            yield Frame(index, None, partial(images.to_rgb, picture))
+            yield Frame(index, None, picture.size, partial(_rendered, picture))
     if damaged:
         raise InputError(damage_report(damaged[0], len(damaged)))
 
@@ -67,8 +67,14 @@ def _animation(file: IO[bytes]) -> Iterator[Frame]:
     for index, current in enumerate(islice(ImageSequence.Iterator(image), _covers(image), None)):
         picture, duration = images.decode(current).copy(), current.info.get("duration") or 0  # in milliseconds
         timed = timed if index else duration > 0
-        yield Frame(index, elapsed / 1000 if timed else None, partial(images.to_rgb, picture))
+        yield Frame(index, elapsed / 1000 if timed else None, picture.size, partial(_rendered, picture))
         elapsed += duration
+
+
+def _rendered(picture: Image.Image, mode: str, side: int | None = None) -> Image.Image:
+    image = images.to_rgb(picture)
+    image = image.resize((side, side), Image.Resampling.NEAREST) if side else image
+    return image if mode == "RGB" else image.convert(mode)
 
 
 def _covers(image: Image.Image) -> int:

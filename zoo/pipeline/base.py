@@ -1,7 +1,7 @@
 """What every loaded model can be asked."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from os import PathLike
@@ -14,10 +14,12 @@ from PIL import Image
 
 from zoo.detection.search import HeadFinder
 from zoo.errors import InputError
-from zoo.faces import Faces
+from zoo.faces import KINDS, Faces
 from zoo.geometry.skeletons import Skeleton, skeleton_of
 from zoo.media.images import ImageInput, describe, load_image
 from zoo.pipeline.photos import Photo, decode, in_groups, paired
+from zoo.pipeline.smoothing import require_window
+from zoo.pipeline.video import Following, Task, annotate_video, video_file
 from zoo.runtime.blueprint import Blueprint
 from zoo.runtime.engines import Placement
 from zoo.runtime.workers import in_parallel
@@ -74,6 +76,11 @@ class Pipeline:
     @property
     def exported(self) -> str | None:
         """The network's method that `zoo export` writes."""
+        return None
+
+    @property
+    def following(self) -> Following | None:
+        """How it follows heads from frame to frame. With None, it searches every frame."""
         return None
 
     def read(self, photos: Sequence[Photo]) -> list[Faces]:
@@ -144,6 +151,36 @@ class Pipeline:
             if isinstance(result, InputError) and errors == "raise":
                 raise result
             yield result
+
+    def annotate_video(
+        self,
+        path: str | PathLike[str],
+        *,
+        smooth: float | None = None,
+        only: str | Collection[str] = (),
+        pose: "Pipeline | Name | None" = None,
+        every_frame: bool = False,
+    ) -> Iterator[Faces]:
+        """One `Faces` per frame, in order, with its `frame`, `time` and `tracks`: the rows of `zoo annotate`.
+
+        Damage in the file raises after the last frame that could be read.
+
+        Args:
+            path: A video, or an image with several frames.
+            smooth: The standard deviation in seconds, such as 0.06, of a Gaussian window over each track.
+            only: The kinds of head to keep, such as "mammal".
+            pose: A model, or its name, whose head angles are given.
+            every_frame: Search each frame as if it were a photo. By default, a model that finds heads itself searches
+                key frames, and follows the heads in between.
+        """
+        require_window(smooth, "smooth")
+        kinds = {only} if isinstance(only, str) else set(only)
+        if not kinds <= set(KINDS):
+            raise InputError(f"only takes any of {', '.join(KINDS)}, got {only!r}")
+        if kinds and not self.gives_kinds:
+            raise self._cannot("tell kinds of head apart", "faces-large")
+        task = Task(self, self._pose_model(pose), kinds, every_frame)
+        return annotate_video(video_file(path), task, smooth)
 
     def find(self, image: ImageInput) -> tuple[np.ndarray, np.ndarray]:
         """The head boxes (N, 4) in `image`, largest first, and their scores (N,)."""
@@ -220,6 +257,8 @@ class Pipeline:
         if isinstance(pose, str | PathLike):
             pose = self._poses[pose] = self._poses.get(pose) or self.setup.load(pose)
         if pose is not None:
+            if not isinstance(pose, Pipeline):
+                raise InputError(f'pose takes a model or its name, such as "headpose-cat"; got {pose!r:.60}')
             pose.require_angles()
         return None if pose is self else pose
 

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
+from zoo.detection.following import Follower
 from zoo.detection.sightings import Sighting
 from zoo.detection.spotter import Candidate, Spotter
 from zoo.detection.tiles import Tiling
@@ -18,6 +19,7 @@ from zoo.models.faces_scheme import FACE, Scheme
 from zoo.pipeline.base import Setup
 from zoo.pipeline.embedding import EmbeddingPipeline
 from zoo.pipeline.photos import Photo
+from zoo.pipeline.video import Following
 from zoo.runtime.workers import in_parallel
 from zoo.store.configs import SpottingConfig
 from zoo.store.folders import StoredModel
@@ -49,6 +51,10 @@ class SpottingPipeline(EmbeddingPipeline):
     def spotter(self) -> Spotter:
         scan, read = (partial(self._run, method) for method in ("scan", "read"))
         return Spotter(scan, read, self.config.crop_size, self.config.threshold, self.scheme, self.tiling)
+
+    @property
+    def following(self) -> Following | None:
+        return None if self.setup.finder_chosen else Following(Follower(self.spotter), self.to_faces)
 
     def features(self, method: str, picture: np.ndarray) -> np.ndarray:
         """What the network's `method`, "scan" or "read", takes for a `picture` (H, W, 3): (h, w, F)."""

@@ -3,14 +3,22 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from numbers import Real
 
 import numpy as np
 
-from zoo.formats.records import Record
+from zoo.errors import InputError
+from zoo.formats.records import Record, clock
 from zoo.geometry.rotations import to_angles, to_matrices
-from zoo.jobs.stream import clock
 
 REACH = 2.5  # standard deviations
+LONGEST = 10  # seconds
+
+
+def require_window(seconds: float | None, option: str) -> None:
+    is_number = isinstance(seconds, Real) and not isinstance(seconds, bool)
+    if seconds is not None and not (is_number and 0 < seconds <= LONGEST):
+        raise InputError(f"{option} takes seconds, above 0 and up to {LONGEST}, such as 0.06; got {seconds!r}")
 
 
 def smoothed(records: Iterable[Record], seconds: float) -> Iterator[Record]:
