@@ -30,6 +30,7 @@ def api(made, printed):
     assert on_the_cat(made["faces"])
     assert gaps(printed[0][0]["nose"], CAT.points[2]) < 0.05 * CAT.side
     assert Image.open("cat-landmarks.jpg").size == CAT.image.size
+    assert Image.open("figure.png").width == 3 * CAT.image.width
 
 
 def head_pose(made, printed):

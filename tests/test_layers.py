@@ -10,8 +10,8 @@ ROOT = Path(__file__).parents[1]
 PACKAGES = ("zoo", "trainers", "space", "model_cards", "benchmarks")
 # From the top. Each part of `zoo` imports only from those after it.
 ORDER = (
-    "__main__ cli __init__ evaluation registry jobs pipeline fitting detection runtime models backbones nn store "
-    "formats faces media columns geometry visibility files errors"
+    "__main__ cli __init__ evaluation report registry jobs pipeline fitting detection runtime models backbones nn "
+    "store formats faces media columns geometry visibility files errors version"
 )
 FORBIDDEN = {
     "zoo": (*PACKAGES[1:], "tests", "gradio", "accelerate", "datasets", "scipy", "sklearn"),

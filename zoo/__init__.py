@@ -4,5 +4,6 @@ from zoo.errors import InputError
 from zoo.faces import Faces
 from zoo.media.images import from_bgr
 from zoo.registry import from_pretrained, list_models
+from zoo.version import __version__
 
-__all__ = ["Faces", "InputError", "from_bgr", "from_pretrained", "list_models"]
+__all__ = ["Faces", "InputError", "__version__", "from_bgr", "from_pretrained", "list_models"]

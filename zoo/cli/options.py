@@ -2,7 +2,7 @@
 
 import argparse
 
-from zoo.formats.writing import FORMATS
+from zoo.formats.writing import FORMATS, PREDICTIONS
 from zoo.registry import BEST_MODEL
 
 
@@ -12,4 +12,6 @@ def add_model(parser: argparse.ArgumentParser, default: str = BEST_MODEL) -> Non
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", choices=FORMATS, help="default: csv, coco or cvat, by the suffix of --out")
+    parser.add_argument(
+        "--format", choices=[*FORMATS, *PREDICTIONS], help="default: csv, coco or cvat, by the suffix of --out"
+    )

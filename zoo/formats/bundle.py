@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,15 +49,15 @@ def gather(records: Iterable[Record], folder: Path) -> list[Picture]:
     if not drafts:
         raise InputError("there is no picture to export: no photo could be read, and no frame has a face")
     pictures = []
-    for picture, stem in zip(drafts, _stems(sources), strict=True):
+    for picture, stem in zip(drafts, unique_stems(sources), strict=True):
         final = (folder / picture.name).rename(folder / (stem + Path(picture.name).suffix))
         pictures.append(picture._replace(name=final.name))
     return sorted(pictures, key=lambda picture: picture.name)
 
 
-def _stems(sources: list[tuple[Path, int | None]]) -> Iterator[str]:
+def unique_stems(sources: Sequence[tuple[Path, int | None]], taken: Iterable[str] = ()) -> Iterator[str]:
     """For each file and frame. Files of one name keep the folders that tell them apart, as in day2-cow."""
-    namesakes, taken = defaultdict(set), set[str]()
+    namesakes, taken = defaultdict(set), set(taken)
     for file, _ in sources:
         namesakes[file.stem.casefold()].add(file.parent)
     roots = {name: os.path.commonpath(folders) for name, folders in namesakes.items()}

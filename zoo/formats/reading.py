@@ -34,17 +34,17 @@ def read_records(path: Path) -> Iterator[Record]:
     """One record for each picture, with its `file` as a path that opens from here."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
-    if _is_table(path):
+    if is_table(path):
         return _read_table(path)
     return by_picture(_read_folder(path) if path.is_dir() else _read_file(path))
 
 
 def is_ours(path: Path) -> bool:
     """Whether the labels' boxes are head boxes as zoo means them."""
-    return _is_table(path) or path.name.lower() == imagefolder.METADATA or (path / imagefolder.METADATA).is_file()
+    return is_table(path) or path.name.lower() == imagefolder.METADATA or (path / imagefolder.METADATA).is_file()
 
 
-def _is_table(path: Path) -> bool:
+def is_table(path: Path) -> bool:
     return path.suffix.lower() in sheets.SUFFIXES and path.is_file() and not twins.is_sheet(path)
 
 

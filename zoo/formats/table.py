@@ -1,21 +1,24 @@
 """zoo's CSV: one row per face, or one row for an input with no face or an error."""
 
 import csv
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from zoo.columns import ANGLES, BOX, point_columns, titles_for
 from zoo.errors import InputError
-from zoo.faces import KINDS, Faces, as_boxes
+from zoo.faces import KINDS, MAX_COORDINATE, Faces, as_boxes
 from zoo.files import atomic
 from zoo.formats.columns import Header
 from zoo.formats.records import Record
 from zoo.formats.sheets import inert, number, sheet_rows
 
+NUMBERS = ("time", "face", "track", *BOX, "box_score", *ANGLES, "angle_score")
 LEAST_SCORE = 0.001  # of those above 0, which says that a head has no such point
 
 
@@ -33,7 +36,16 @@ class Row(NamedTuple):
     angles: list[float]
     angle_score: float
     kind: str
-    points: list[list[float]]  # x, y and score
+    marks: list[float]  # x, y and score of each point in turn
+
+    @property
+    def has_face(self) -> bool:
+        return self.box[0] == self.box[0]
+
+    @property
+    def values(self) -> list[float]:
+        """All that is measured of its face."""
+        return [*self.box, self.box_score, *self.angles, self.angle_score, *self.marks]
 
 
 def open_table(path: Path, mode: str) -> TextIO:
@@ -90,8 +102,7 @@ def read(path: Path) -> Iterator[Record]:
     """A table, also after a spreadsheet has saved it, with its files as it names them. A blank is not labelled."""
     with sheet_rows(path) as lines:
         header = Header.find(lines)
-        rows = (_parse(header.cells(line), header.names) for line in lines)
-        yield from _records(rows, header)
+        yield from _records(parsed(lines, header), header)
 
 
 def read_gathered(path: Path, photo: Callable[[str], str]) -> Iterator[Record]:
@@ -104,11 +115,59 @@ def read_gathered(path: Path, photo: Callable[[str], str]) -> Iterator[Record]:
         in_order = _in_order((photo(cells.get("file", "")), _frame(cells)) for cells in map(header.cells, lines))
     with sheet_rows(path) as lines:
         header = Header.find(lines)
-        parsed = (_parse(header.cells(line), header.names) for line in lines)
-        rows: Iterable[Row] = (row._replace(file=photo(row.file)) for row in parsed)
+        rows: Iterable[Row] = (row._replace(file=photo(row.file)) for row in parsed(lines, header))
         if not in_order:
             rows = sorted(rows, key=lambda row: (row.file, row.error, row.frame or 0))
         yield from _records(rows, header)
+
+
+def parsed(lines: Iterable[list[str]], header: Header) -> Iterator[Row]:
+    """The checked rows of the lines below `header`."""
+    numeric = [*NUMBERS, *(column for name in header.names for column in point_columns(name))]
+    for cells in map(header.cells, lines):
+        try:
+            values = [float(cells.get(column) or "nan") for column in numeric]
+        except ValueError:  # as a spreadsheet wrote it, or not a number
+            values = [number(cells.get(column, ""), column) for column in numeric]
+        time, face, track, x0, y0, x1, y1, box_score, yaw, pitch, roll, angle_score, *marks = values
+        is_plain = -MAX_COORDINATE < x0 < x1 < MAX_COORDINATE and -MAX_COORDINATE < y0 < y1 < MAX_COORDINATE
+        if not is_plain and any(value == value for value in (x0, y0, x1, y1, *marks)):
+            as_boxes([[x0, y0, x1, y1]])  # which names the fault
+        for name, x, y in zip(header.names, marks[::3], marks[1::3], strict=True):
+            if (x == x) != (y == y):
+                raise InputError(f"{name} has only one of x and y; give both, or leave both blank")
+        status = cells.get("status", "").strip()
+        yield Row(
+            file=cells.get("file", ""),
+            frame=_frame(cells),
+            error=status.removeprefix("error: ") if status.startswith("error") else "",
+            time=time,
+            face=face,
+            track=track,
+            box=[x0, y0, x1, y1],
+            box_score=box_score,
+            angles=[yaw, pitch, roll],
+            angle_score=angle_score,
+            kind=cells.get("kind", "").strip().lower(),
+            marks=marks,
+        )
+
+
+def faces_of(values: ArrayLike, kinds: Sequence[str], header: Header) -> Faces:
+    """From each row's `values`, and its kind. A blank score is 1 where there is a place."""
+    table = np.reshape(values, (len(kinds), 9 + 3 * len(header.names)))
+    box_scores, angles, marks = table[:, 4], table[:, 5:8], table[:, 9:].reshape(len(kinds), len(header.names), 3)
+    points, scores = marks[..., :2], marks[..., 2]
+    return Faces(
+        table[:, :4],
+        points,
+        header.names,
+        scores=np.where(np.isnan(scores), np.isfinite(points).all(-1), scores),
+        angles=None if np.isnan(angles).all() else angles,
+        box_scores=np.where(np.isnan(box_scores), 1, box_scores),
+        kinds=kinds if "kind" in header.columns and set(kinds) <= set(KINDS) else None,
+        angle_scores=table[:, 8] if "angle_score" in header.columns else None,
+    )
 
 
 def as_read(file: str) -> str:
@@ -134,33 +193,6 @@ def _frame(cells: dict[str, str]) -> int | None:
     return int(frame) if frame == frame else None
 
 
-def _parse(cells: dict[str, str], names: list[str]) -> Row:
-    def value(column: str) -> float:
-        return number(cells.get(column, ""), column)
-
-    status = cells.get("status", "").strip()
-    row = Row(
-        file=cells.get("file", ""),
-        frame=_frame(cells),
-        error=status.removeprefix("error: ") if status.startswith("error") else "",
-        time=value("time"),
-        face=value("face"),
-        track=value("track"),
-        box=[value(column) for column in BOX],
-        box_score=value("box_score"),
-        angles=[value(column) for column in ANGLES],
-        angle_score=value("angle_score"),
-        kind=cells.get("kind", "").strip().lower(),
-        points=[[value(column) for column in point_columns(name)] for name in names],
-    )
-    if not np.isnan([*row.box, *chain(*row.points)]).all():
-        as_boxes([row.box])
-    for name, (x, y, _) in zip(names, row.points, strict=True):
-        if (x == x) != (y == y):
-            raise InputError(f"{name} has only one of x and y; give both, or leave both blank")
-    return row
-
-
 def _records(rows: Iterable[Row], header: Header) -> Iterator[Record]:
     for _, group in groupby(rows, key=lambda row: (row.file, row.frame, row.error)):
         yield _record(sorted(group, key=lambda row: row.face if row.face == row.face else np.inf), header)
@@ -168,23 +200,12 @@ def _records(rows: Iterable[Row], header: Header) -> Iterator[Record]:
 
 def _record(rows: list[Row], header: Header) -> Record:
     """From the rows of one picture."""
-    found = [row for row in rows if np.isfinite(row.box[0])]
-    marks = np.reshape([row.points for row in found], (len(found), len(header.names), 3))
-    points, scores = marks[..., :2], marks[..., 2]
-    angles, kinds, tracks = [row.angles for row in found], [row.kind for row in found], [row.track for row in found]
-    faces = Faces(
-        [row.box for row in found],
-        points,
-        header.names,
-        scores=np.where(np.isnan(scores), np.isfinite(points).all(-1), scores),
-        angles=None if np.isnan(angles).all() else angles,
-        box_scores=np.nan_to_num([row.box_score for row in found], nan=1),
-        kinds=kinds if "kind" in header.columns and set(kinds) <= set(KINDS) else None,
-        angle_scores=[row.angle_score for row in found] if "angle_score" in header.columns else None,
-    )
-    first, ids = rows[0], tuple(map(int, tracks)) if found and np.isfinite(tracks).all() else None
+    found, first = [row for row in rows if row.has_face], rows[0]
+    faces = faces_of([row.values for row in found], [row.kind for row in found], header)
+    tracks = [row.track for row in found]
+    ids = tuple(map(int, tracks)) if found and all(map(math.isfinite, tracks)) else None
     return Record(
-        first.file, faces, first.frame, None if np.isnan(first.time) else first.time, ids, first.error or None
+        first.file, faces, first.frame, None if math.isnan(first.time) else first.time, ids, first.error or None
     )
 
 

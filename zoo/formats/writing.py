@@ -8,16 +8,26 @@ from zoo.errors import InputError
 from zoo.files import move_in, scratch
 from zoo.formats import coco, cvat, deeplabcut, pts, table, yolo
 from zoo.formats.bundle import gather
+from zoo.formats.predictions import deeplabcut as deeplabcut_predictions
+from zoo.formats.predictions import sleap
+from zoo.formats.predictions.recordings import write_each
 from zoo.formats.records import Record
 
 BUNDLES: dict[str, ModuleType] = {"coco": coco, "cvat": cvat, "deeplabcut": deeplabcut, "yolo": yolo, "pts": pts}
-FORMATS = ("csv", *BUNDLES)
+FORMATS = ("csv", *BUNDLES)  # which are read, too
+PREDICTIONS = {"deeplabcut-predictions": deeplabcut_predictions.write, "sleap": sleap.write}
 BY_SUFFIX = {".csv": "csv", ".json": "coco", ".xml": "cvat"}
 
 
 def choose_format(out: Path, name: str | None) -> str:
     """`name`, or what `out`'s suffix says. They must agree."""
     implied = BY_SUFFIX.get(out.suffix.lower())
+    if out.suffix.lower() in (".slp", ".h5"):
+        raise InputError(
+            f"{out}: give a folder as --out, with --format {' or '.join(PREDICTIONS)}; each video gets a file"
+        )
+    if name == "sleap":
+        sleap.require_library()
     if (name or "csv") == "csv" and implied is None:
         raise InputError(f"{out}: --out must be a .csv, .json or .xml file, or a folder with --format")
     if name and implied and name != implied:
@@ -41,6 +51,8 @@ def write_records(
         draft = folder / out.absolute().name
         if form == "csv":
             table.write(records, names, draft)
+        elif form in PREDICTIONS:
+            write_each(PREDICTIONS[form], records, names, draft, home or out.resolve())
         elif out.suffix.lower() in BY_SUFFIX:
             BUNDLES[form].write(gather(records, draft.with_suffix(".images")), names, draft)
         else:

@@ -1,0 +1,1 @@
+"""Results as analysis tools take them. They are written, and not read back."""

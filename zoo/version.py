@@ -1,0 +1,3 @@
+"""The release, which pyproject.toml reads from here."""
+
+__version__ = "0.4.0"
