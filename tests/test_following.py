@@ -162,6 +162,18 @@ def test_looks_tell_apart_heads_that_swap_places_while_hidden():
     assert tracker.follow(boxes, 3.5, looks[::-1] * [[1], [3]]) == (1, 2)  # long gone, and one has changed
 
 
+def test_a_head_that_passes_behind_another_does_not_take_its_track():
+    """A model may see the two as one, which slides from the one's place and looks to the other's."""
+    tracker, brown = Tracker(), [40.0, 0, 140, 100]
+    for step in range(20):
+        assert tracker.follow(np.array([[0, 0, 100, 100], brown]), step / 25, np.array([[0.4], [-0.2]])) == (0, 1)
+    for step, share in enumerate(np.linspace(0, 1, 15), 20):
+        ids = tracker.follow(
+            np.array([[40 * share, 0, 100 + 40 * share, 100]]), step / 25, np.array([[0.4 - 0.6 * share]])
+        )
+    assert ids == (1,)
+
+
 class TestAnnotateVideo:
     @pytest.fixture
     def clip(self):

@@ -1,7 +1,7 @@
 """Where a video is cut, and how the things in it look, both from a sketch of each frame."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ NEW, FAINT = 1.5, 0.05  # in the frame's brightness: the novelty of a small head
 CUT, SUDDEN = 0.35, 4  # a cut's change, and how many times the change before it: a pan changes every frame alike
 FLAT = 50  # a variance of grey levels, under which a frame shows nothing that could be cut
 BLACK = 16  # added to levels before their ratios are taken, since the darkest are noise
-SAMPLES = np.linspace(0.25, 0.75, 8)  # across a box, whose corners are background
+MARKS = 8  # points of a head, between which its colours are taken
 
 
 class Shot(NamedTuple):
@@ -30,12 +30,15 @@ class Shot(NamedTuple):
     def moment(self) -> float:
         return moment(self.frame.index, self.frame.time)
 
-    def looks(self, boxes: np.ndarray) -> np.ndarray:
-        """(N, 9): the dark, middle and light colours in `boxes` (N, 4), as log ratios to the frame's brightness."""
-        corners = boxes.reshape(-1, 2, 2, 1) * (SKETCH / np.array(self.frame.size))[:, None]
-        places = (corners[:, 0] + SAMPLES * (corners[:, 1] - corners[:, 0])).clip(0, SKETCH - 1).astype(int)
-        colours = self.sketch[places[:, 1, :, None], places[:, 0, None]].reshape(-1, len(SAMPLES) ** 2, 3)
-        quartiles = np.sort(colours, 1)[:, np.arange(1, 4) * len(SAMPLES) ** 2 // 4].reshape(-1, 9)
+    def looks(self, marks: Sequence[np.ndarray]) -> np.ndarray:
+        """(N, 9): the dark, middle and light colours among each of N heads' points (K, 2).
+
+        They are log ratios to the frame's brightness, so that they do not change with the exposure.
+        """
+        picked = np.reshape([some[np.arange(MARKS) * len(some) // MARKS] for some in marks], (-1, 1, MARKS, 2))
+        between = (picked + picked.swapaxes(1, 2) + picked.mean(2, keepdims=True)).reshape(-1, MARKS**2, 2) / 3
+        x, y = (between * SKETCH / self.frame.size).clip(0, SKETCH - 1).astype(int).transpose(2, 0, 1)
+        quartiles = np.sort(self.sketch[y, x], 1)[:, np.arange(1, 4) * MARKS**2 // 4].reshape(-1, 9)
         return np.log((quartiles + float(BLACK)) / (self.brightness + BLACK))
 
 

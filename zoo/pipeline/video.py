@@ -16,7 +16,7 @@ from zoo.detection.tracks import Tracker
 from zoo.errors import InputError
 from zoo.faces import Faces
 from zoo.formats.records import Record, no_faces
-from zoo.geometry.boxes import sides
+from zoo.geometry.boxes import sides, to_photo
 from zoo.media import video
 from zoo.media.frame import Frame
 from zoo.media.images import URL
@@ -24,10 +24,12 @@ from zoo.media.scenes import Shot, shots
 from zoo.media.source import Source
 from zoo.pipeline.photos import Photo
 from zoo.pipeline.smoothing import smoothed
+from zoo.visibility import VISIBLE
 
 T = TypeVar("T")
 
 BOXED = 8  # decoded frames with given boxes, in one call of the model
+EDGES = np.array([[-1, 0], [0, -1], [1, 0], [0, 1]])
 
 
 class DamageError(InputError):
@@ -106,7 +108,7 @@ def annotate_frames(
             progress.key = Key(frame=index, seeds=seeds, tracker=tracker.model_copy())
         if shot.cut:
             tracker.cut()
-        tracks = tracker.follow(record.faces.boxes, shot.moment, shot.looks(record.faces.boxes), record.faces.kinds)
+        tracks = tracker.follow(record.faces.boxes, shot.moment, shot.looks(_marks(record.faces)), record.faces.kinds)
         if index >= progress.frame:
             progress.frame = index + 1
             yield record._replace(frame=index, time=shot.frame.time, tracks=tracks)
@@ -134,6 +136,14 @@ def annotate_video(file: str, task: Task, smooth: float | None) -> Iterator[Face
         yield record.placed()
     for failure in failures:
         raise failure
+
+
+def _marks(faces: Faces) -> list[np.ndarray]:
+    """Points (K, 2) on each head: those that are seen, or else the middles of its box's edges."""
+    return [
+        points[seen] if seen.sum() > 2 else to_photo(EDGES, box)
+        for points, seen, box in zip(faces.points, faces.scores >= VISIBLE, faces.boxes, strict=True)
+    ]
 
 
 def _until_failure(items: Iterable[T], failures: list[InputError]) -> Iterator[T]:
