@@ -145,9 +145,10 @@ class Follower(NamedTuple):
     def _read(self, image: Image.Image, before: Sighting) -> Sighting:
         """Where it agrees with the frame before, that is its second view."""
         head = self.spotter.follow(image, Seed.of(before).candidate())
-        seen = head.scores >= VISIBLE
-        moves = (head.points - before.points)[seen]
-        steady = np.array_equal(seen, before.scores >= VISIBLE) and seen.any()
+        telling = slice(3 if self.spotter.scheme.is_face else None)  # the eyes and the nose, as in a photo
+        seen = head.scores[telling] >= VISIBLE
+        moves = (head.points - before.points)[telling][seen]
+        steady = np.array_equal(seen, before.scores[telling] >= VISIBLE) and seen.sum() > 1
         if steady and np.linalg.norm(moves - np.median(moves, 0), axis=1).max() < STEADY * sides(head.box):
             return head
         return self.spotter.settle(image, head) if head.score >= self.spotter.threshold else head

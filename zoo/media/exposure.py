@@ -11,6 +11,8 @@ MAX_GAIN = 10
 def brightened(image: Image.Image) -> Image.Image:
     """`image` itself, unless even its highlights are dark. The gain sets in gradually, so a video does not flicker."""
     sample = np.asarray(image.resize((128, 128), Image.Resampling.NEAREST))
+    if np.count_nonzero(sample >= DARK) > (1 - HIGHLIGHTS) * sample.size + 1:  # as most are, and quicker to tell
+        return image
     highlights = max(1.0, np.quantile(sample, HIGHLIGHTS))
     gain = min(MAX_GAIN, np.interp(highlights, (DARK / 2, DARK), (BRIGHT, DARK)) / highlights)
     return image if gain <= 1 else image.point(lambda value: value * gain)

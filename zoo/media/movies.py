@@ -38,7 +38,7 @@ DEMUXERS = {
     "yuv4mpegpipe": ".y4m",
 }
 SUFFIXES = frozenset(" ".join(DEMUXERS.values()).split())
-LAYOUTS = {"RGB": "rgb24", "L": "gray"}
+LAYOUTS = {"RGB": "rgb24", "L": "yuv420p"}  # most videos are in the latter, whose first plane is their grey
 MOST_STRETCH = 4  # a pixel's shape beyond this is a writer's mistake
 SLACK = 0.25  # seconds by which a whole file may fall short of the length in its header
 
@@ -123,8 +123,9 @@ def _is_mirrored(decoded: Any) -> bool:
 def _as_shown(decoded: Any, width: int, mirrored: bool, mode: str, side: int | None = None) -> Image.Image:
     shape = (side, side) if side else (width, decoded.height)
     scale = _scaler(mode, side, threading.get_ident()).reformat
-    pixels = scale(decoded, *shape, LAYOUTS[mode], interpolation="POINT" if side else None, threads=1)
-    image = Image.fromarray(pixels.to_ndarray())
+    plane = scale(decoded, *shape, LAYOUTS[mode], interpolation="POINT" if side else None, threads=1).planes[0]
+    image = Image.new(mode, shape, None)
+    image.frombytes(memoryview(plane), "raw", mode, abs(plane.line_size), np.sign(plane.line_size))
     if mirrored:  # FFmpeg's angle is that of the x axis, which this flip leaves alone
         image = ImageOps.flip(image)
     return image.rotate(decoded.rotation, expand=True) if decoded.rotation else image
