@@ -68,7 +68,8 @@ class SquareModel(FakeModel):
     @property
     def following(self):
         def to_faces(heads, size):
-            return zoo.Faces([head.box for head in heads], [head.points for head in heads], self.names)
+            boxes, points, scores = ([getattr(head, field) for head in heads] for field in ("box", "points", "score"))
+            return zoo.Faces(boxes, points, self.names, box_scores=scores)
 
         return Following(Follower(SquareSpotter(None, None, SIDE, 0.5)), to_faces)
 
@@ -119,6 +120,13 @@ def test_a_head_is_there_from_the_frame_where_it_came_in_until_it_leaves():
 def test_a_head_in_one_picture_of_a_time_lapse_is_found():
     records = followed(scene(*[(RED, 20 * step, 50)] * (step in (4, 7))) for step in range(12))
     assert [record.frame for record in records if record.faces] == [4, 7]
+
+
+def test_a_head_keeps_the_finders_score_however_often_it_is_read(monkeypatch):
+    monkeypatch.setattr(SquareSpotter, "candidates", lambda _, image: [Candidate(squares(image)[0], 0, 0.4)])
+    scores = [record.faces.box_scores[0] for record in followed(scene((RED, 20, 50, step)) for step in range(6))]
+    assert scores == [scores[0]] * 6
+    assert scores[0] < 0.9
 
 
 def test_a_cut_ends_every_track():

@@ -23,7 +23,7 @@ from zoo.visibility import VISIBLE
 KEY_SECONDS, KEY_FRAMES, KEY_PIXELS = 0.5, 16, 80_000_000  # a key frame is due after any of these
 AHEAD = 6  # frames that are decoded in advance
 SAME_BOX = 0.5  # intersection over union, from which a candidate is a head that is known
-FADING = 0.8  # what is left of the finder's score for a head, at each key frame where it misses it
+FADING = 0.6  # what is left of the finder's score for a head, at each key frame where it misses it
 STEADY = 0.05  # in box widths: points that moved less among each other since the frame before need no vote
 
 
@@ -36,7 +36,7 @@ class Seed(BaseModel):
 
     @classmethod
     def of(cls, head: Sighting) -> Self:
-        return cls(box=head.box.tolist(), roll=head.roll, score=(head.score / head.belief) ** 2)
+        return cls(box=head.box.tolist(), roll=head.roll, score=head.finder_score)
 
     def candidate(self) -> Candidate:
         return Candidate(np.array(self.box), self.roll, self.score)

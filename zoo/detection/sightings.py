@@ -29,6 +29,7 @@ class Sighting(NamedTuple):
     score: float = 1.0  # of the finder and the reader together
     rotation: np.ndarray | None = None  # (3, 3), from a model with angles
     rotation_score: float = 0.0
+    finder_score: float = 1.0
 
     @classmethod
     def of(cls, results: Sequence[np.ndarray], window: Window, scheme: Scheme = FACE) -> Self:

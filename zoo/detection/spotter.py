@@ -83,7 +83,7 @@ class Spotter(NamedTuple):
             best = max(best, last, key=self._merit)
         # The finder doubts a head that fills its picture, and the reader's belief tells objects better.
         support = candidate.score * (self._sureness(best) if self.scheme.is_face else 1)
-        return best._replace(score=float(support**0.25 * best.belief))
+        return best._replace(score=float(support**0.25 * best.belief), finder_score=candidate.score)
 
     def settle(self, image: Image.Image, sighting: Sighting) -> Sighting:
         """Unless its points are clear, a wider view and a mirrored or nearer one have their say too."""
