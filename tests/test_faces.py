@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import zoo
+from tests.photos import CAT
 from zoo.columns import COLUMNS
 from zoo.formats.records import Record, no_faces
 from zoo.formats.sheets import FORMULA_STARTS
@@ -89,6 +90,14 @@ def test_a_notebook_shows_the_picture_and_names_as_text(blank, tmp_path):
     assert shown.getpixel((600, 400)) == pytest.approx(blank.getpixel((0, 0)), abs=4)
     assert all(text in page for text in ("2 faces", "&lt;b&gt;é", "bird", "1.0, 2.0 (0.50)", "hidden: 3.0, 4.0"))
     assert "No faces" in faces[:0]._repr_html_()
+
+
+def test_a_model_tells_its_results_where_they_came_from(finder):
+    named, given = finder.annotate_many([CAT.path, CAT.path.read_bytes()])
+    assert (named.to_pandas().file.tolist(), given.to_pandas().file.isna().all()) == ([str(CAT.path)], True)
+    assert named._repr_html_() == given._repr_html_() != named._with(source=Source())._repr_html_()
+    with pytest.raises(zoo.InputError, match="for one, use annotate"):
+        next(finder.annotate_many(CAT.path.read_bytes()))
 
 
 def test_results_hold_only_the_last_few_pictures(blank, tmp_path):

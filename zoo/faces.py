@@ -122,7 +122,7 @@ class Faces:
 
     def _repr_html_(self) -> str:
         """What Jupyter shows."""
-        if picture := self.source.picture(self.frame):
+        if picture := self.source.picture(self.frame, self.time):
             ids = range(len(self)) if self.tracks is None and len(self) > 1 else None
             legend = len(self.names) <= notebook.MOST_POINTS
             picture = self.draw(picture, ids, legend=legend, scale=notebook.SIDE / max(picture.size))

@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from zoo.cli import annotate, convert, evaluate, export, fit, merge, push
+from zoo.cli import annotate, convert, evaluate, export, fit, merge, push, report
 from zoo.errors import InputError
 from zoo.registry import list_models
 
@@ -14,6 +14,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     annotate.define(commands.add_parser("annotate", help="landmarks on photos and videos"))
     merge.define(commands.add_parser("merge", help="join the tables of annotate's shards"))
+    report.define(commands.add_parser("report", help="a page that tells whether to trust a table of results"))
     convert.define(
         commands.add_parser("convert", help="labels to another format; or the most doubtful faces, to correct")
     )

@@ -15,6 +15,7 @@ from zoo.formats.writing import choose_format
 from zoo.jobs.job import Job
 from zoo.jobs.note import Note
 from zoo.jobs.request import Request, Shard, smoothed_path
+from zoo.pipeline.base import Pipeline
 from zoo.pipeline.smoothing import require_window
 from zoo.registry import from_pretrained
 
@@ -55,9 +56,8 @@ def run(args: argparse.Namespace) -> None:
         path.stat()  # a mistyped name stops the run before it loads or writes anything
     model = from_pretrained(args.model, finder=args.finder, device=args.device)
     pose, only = args.pose and from_pretrained(args.pose, device=args.device), frozenset(args.only)
-    request = Request(
-        args.inputs, model, out, form, pose, args.boxes, only, args.smooth, args.draw, shard, args.every_frame
-    )
+    options = (args.boxes, only, args.smooth, args.draw, shard, args.every_frame)
+    request = Request(args.inputs, model, out, form, pose, *options, described=_described(args, model, pose))
     request.table.parent.mkdir(parents=True, exist_ok=True)
     with Note.held(request.table, shard.number) as note:
         job = Job(request, note)
@@ -77,6 +77,18 @@ def run(args: argparse.Namespace) -> None:
     print(f"Wrote {' and '.join(map(str, written))}. {summary(tally)}{left_out}", file=sys.stderr)
     if shard.total > 1:
         print(f"When all {shard.total} shards are done, run: zoo merge {out}", file=sys.stderr)
+
+
+def _described(args: argparse.Namespace, model: Pipeline, pose: Pipeline | None) -> list[str]:
+    """The options that decide the rows."""
+    options = {
+        "--model": f"{args.model} (digest {model.fingerprint()[:12]})",
+        "--pose": pose and f"{args.pose} (digest {pose.fingerprint()[:12]})",
+        "--finder": args.finder and f"{args.finder} (digest {str(model.finder_fingerprint())[:12]})",
+        "--boxes": args.boxes,
+        "--only": " ".join(sorted(args.only)),
+    }
+    return [f"{option} {value}" for option, value in options.items() if value] + ["--every-frame"] * args.every_frame
 
 
 def _annotate(job: Job) -> None:

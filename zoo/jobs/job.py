@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from zoo.errors import InputError
@@ -18,6 +19,9 @@ from zoo.jobs.request import Request
 from zoo.jobs.rows import titles_of
 from zoo.jobs.stream import Position, annotate_files
 from zoo.media.listing import LeftOut
+from zoo.version import __version__
+
+MOST_LEFT_OUT = 50  # lines, in the note
 
 
 class Job:
@@ -55,6 +59,7 @@ class Job:
         if not (pending and note.sources[pending[0]].size):
             note.state.position = Position()
         note.state.position.file = 0
+        self._describe(adds_rows=bool(pending) or not goes_on)
         if pending or not goes_on or not note.is_in_order():
             note.rewrite(titles(request.model.names, note.state.optional_columns))
         else:
@@ -77,6 +82,14 @@ class Job:
         self.copies.update(self.request.model.names)
         self.note.state.finished, self.note.state.smoothed = True, bool(self.request.smooth)
         self.note.save()
+
+    def _describe(self, adds_rows: bool) -> None:
+        state = self.note.state
+        if adds_rows:
+            earlier = state.made_by or ["an earlier zoo, which did not note its version"] * bool(self.kept)
+            now = map(_as_text, [f"zoo {__version__}", *self.request.described])
+            state.made_by = list(dict.fromkeys([*earlier, *now]))
+        state.left_out = list(map(_as_text, islice(self.left_out.lines(), MOST_LEFT_OUT)))
 
     def _list(self) -> list[str]:
         request = self.request
@@ -109,6 +122,11 @@ class Job:
         note.start_afresh(
             State(job=self.request.digest(), kinds=model.gives_kinds, angle_scores=poser.gives_angle_scores)
         )
+
+
+def _as_text(line: str) -> str:
+    """A file's name may hold bytes that are not UTF-8."""
+    return line.encode(errors="backslashreplace").decode()
 
 
 def _with_rows(note: Note) -> int:

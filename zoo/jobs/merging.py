@@ -38,7 +38,8 @@ def merge(out: Path, overwrite: bool = False) -> Counter[str]:
                 smoothed.require_replaceable()
                 _join_smoothed(parts, sources, folder / "smoothed")
             note.start_afresh(State(job=first.job, kinds=first.kinds, angle_scores=first.angle_scores, finished=True))
-            note.sources = sources
+            note.state.made_by = list(dict.fromkeys(line for part in parts for line in part.state.made_by))
+            note.sources, note.state.left_out = sources, first.left_out
             note.rewrite(titles_of(parts[0].table), [part.table for part in parts])
             if _is_smoothed(parts[0]):
                 smoothed.replace(folder / "smoothed", origin="")

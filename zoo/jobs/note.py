@@ -40,6 +40,8 @@ class State(BaseModel):
     position: Position = Position()  # within the video that is begun
     finished: bool = False  # with every copy made, too
     smoothed: bool = False
+    made_by: list[str] = []  # for people to read: each zoo that wrote rows, the models and the options
+    left_out: list[str] = []  # likewise, what the latest run passed over
 
     @property
     def optional_columns(self) -> list[str]:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -45,6 +46,7 @@ class Request:
     draw: Path | None = None
     shard: Shard = Shard()  # noqa: RUF009
     every_frame: bool = False
+    described: Sequence[str] = ()  # the models and options, in the user's words
 
     def __post_init__(self) -> None:
         method = self.model.config.method

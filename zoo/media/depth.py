@@ -24,6 +24,8 @@ def to_picture(values: np.ndarray) -> Image.Image:
     """From grey or RGB (H, W, C), with or without alpha, which has a range of its own."""
     if values.dtype != np.uint8:
         values = np.dstack([_to_bytes(part) for part in np.split(values, [_colours(values)], axis=2) if part.size])
+    if values.shape[2] == 3 and values[..., 0].flags.c_contiguous:  # a tensor's planes, which Pillow joins faster
+        return Image.merge("RGB", [Image.fromarray(values[..., channel]) for channel in range(3)])
     return Image.fromarray(values[..., 0] if values.shape[2] == 1 else values)
 
 
@@ -32,17 +34,23 @@ def _colours(values: np.ndarray) -> int:
 
 
 def _to_bytes(values: np.ndarray) -> np.ndarray:
-    if not np.isfinite(values).all():
+    least, most = values.min(), values.max()
+    if not np.isfinite([least, most]).all():
         raise InputError("pixel values must be finite")
+    is_plain = values.dtype.kind == "f" and least >= 0 and most <= 1  # as tensors are; the search for white is slow
+    scaled = values * np.float32(255 if is_plain else 255 / _white_of(values))
+    return np.rint(scaled if is_plain else scaled.clip(0, 255), out=scaled).astype(np.uint8)
+
+
+def _white_of(values: np.ndarray) -> float:
     sample = values[:: 1 + len(values) // SAMPLES, :: 1 + values.shape[1] // SAMPLES].astype(np.float64)
     lit = sample[sample != 0]  # a black background says nothing of the range
     low, high = (
         (np.quantile(lit, STRAY, method="higher"), np.quantile(lit, 1 - STRAY, method="lower")) if lit.size else (0, 0)
     )
-    white = _white(high, is_float=values.dtype.kind in "bf")
     if low < -OVERSHOOT * high:
         raise InputError("pixel values must not be negative; give them as they were before any normalisation")
-    return np.rint(np.clip(values * np.float32(255 / white), 0, 255)).astype(np.uint8)
+    return _white(high, is_float=values.dtype.kind in "bf")
 
 
 def _white(brightest: float, is_float: bool) -> float:

@@ -60,23 +60,21 @@ def draw_faces(
                 pen.lines(np.stack([corners, np.roll(corners, 1, 0)], 1), "white", max(1, side / 250))
             pen.lines(points[row, joints[seen[joints].all(1)]], "white", max(0.9, radius / 3.5))
             _mark(pen, points[row], scores[row], radius)
-    for box, side, turn in zip(boxes, lengths, () if angles is None else angles, strict=False):
-        draw_axes(picture, box, turn, points[present], side)
+    for box, turn in zip(boxes, () if angles is None else angles, strict=False):
+        draw_axes(picture, box, turn, points[present])
     for box, side, number in zip(boxes, lengths, () if ids is None else ids, strict=False):
         write_number(picture, box, side, number, font)
     return picture
 
 
-def draw_axes(
-    picture: Image.Image, box: np.ndarray, angles: np.ndarray, points: np.ndarray | None = None, side: float = 0
-) -> None:
+def draw_axes(picture: Image.Image, box: np.ndarray, angles: np.ndarray, points: np.ndarray | None = None) -> None:
     """On `picture` itself, at a corner of `box` (4,) that is clear of `points` (P, 2).
 
     Red is to the subject's left, green up, and blue forward.
     """
     if not np.isfinite(angles).all():
         return
-    length = max(12, AXIS * (side or sides(box)))
+    length = max(12, AXIS * min(sides(box), *picture.size))
     width, reach = length / 16 + 0.5, 1.15 * length + 2
     origins = np.clip(box[[[0, 3], [2, 3], [2, 1], [0, 1]]], reach, np.array(picture.size) - reach)
     room = np.linalg.norm(origins[:, None] - (origins[:0] if points is None else points), axis=2).min(1, initial=np.inf)

@@ -1,9 +1,10 @@
 """Video files, through FFmpeg: every frame that decodes, as a player shows it."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,8 @@ DEMUXERS = {
 SUFFIXES = frozenset(" ".join(DEMUXERS.values()).split())
 LAYOUTS = {"RGB": "rgb24", "L": "yuv420p"}  # most videos are in the latter, whose first plane is their grey
 MOST_STRETCH = 4  # a pixel's shape beyond this is a writer's mistake
+STAMPED = ("mov", "matroska")  # the demuxers whose stamps are each frame's time
+EXACT, NEAR, LONGEST = 2e-4, 2.0, 1e7  # seconds: a table's rounding; too near to seek; longer than any video
 SLACK = 0.25  # seconds by which a whole file may fall short of the length in its header
 
 
@@ -53,14 +56,29 @@ def frames(path: str | Path) -> Iterator[Frame]:
             if first_damaged is None and (decoded.is_corrupt or index > expected):
                 first_damaged = expected
             mirrored, expected = _is_mirrored(decoded) if mirrored is None else mirrored, index + 1
-            stretch = float(stream.sample_aspect_ratio or 1)
-            width = round(decoded.width * stretch) if 1 / MOST_STRETCH <= stretch <= MOST_STRETCH else decoded.width
-            size = (decoded.height, width) if decoded.rotation % 180 == 90 else (width, decoded.height)
-            yield Frame(index, time, size, partial(_as_shown, decoded, width, mirrored))
+            yield _frame(stream, decoded, index, time, mirrored)
         if not expected or reader.is_cut_off():
             raise InputError(f"{path}: the video is cut off or damaged after {expected:,} frames")
         if damaged := flawed + clock.lost + len(clock.doubtful):
             raise InputError(f"{path}: {damage_report(expected if first_damaged is None else first_damaged, damaged)}")
+
+
+def sought(path: str | Path, times: Mapping[int, float]) -> Iterator[Frame]:
+    """By their numbers and times, those frames that seeking surely finds. It is quick in a long video."""
+    with _opened(path) as stream:
+        container = stream.container
+        if container.format.name.partition(",")[0] not in STAMPED or not (here := next(container.decode(stream), None)):
+            return
+        origin, mirrored, decoder = here.time, _is_mirrored(here), container.decode(stream)
+        for time, index in sorted((time, index) for index, time in times.items() if 0 <= time < LONGEST):
+            if origin is None or here is None or here.time is None:
+                return
+            if origin + time > here.time + NEAR:
+                container.seek(int((origin + time - EXACT) / stream.time_base), stream=stream)
+                decoder = container.decode(stream)
+            here = next((one for one in chain([here], decoder) if (one.time or 0) > origin + time - EXACT), None)
+            if here is not None and here.time < origin + time + EXACT:
+                yield _frame(stream, here, index, time, mirrored)
 
 
 def length(path: str | Path) -> Length:
@@ -113,6 +131,13 @@ class _Reader:
                     yield packet
         except (FFmpegError, OSError):
             self.broken = True
+
+
+def _frame(stream: Any, decoded: Any, index: int, time: float | None, mirrored: bool) -> Frame:
+    stretch = float(stream.sample_aspect_ratio or 1)
+    width = round(decoded.width * stretch) if 1 / MOST_STRETCH <= stretch <= MOST_STRETCH else decoded.width
+    size = (decoded.height, width) if decoded.rotation % 180 == 90 else (width, decoded.height)
+    return Frame(index, time, size, partial(_as_shown, decoded, width, mirrored))
 
 
 def _is_mirrored(decoded: Any) -> bool:

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 Colour = str | tuple[int, int, int]
 
 DARK = "#1a1a1a"
-WORKING_SIDE, MOST_ZOOM = 900, 4  # a region is enlarged to about so many pixels, drawn on, and reduced again
+ZOOMS = {200: 4, 330: 3, 1500: 2}  # by its longer side, how much a region is enlarged to be drawn on
 FAR = 1e5  # pixels; Pillow's integers overflow on a point that is absurdly far away
 
 
@@ -49,7 +49,7 @@ def pen_on(picture: Image.Image, around: np.ndarray, margin: float) -> Iterator[
     low = np.clip(np.floor(around.min(0) - margin), 0, picture.size).astype(int)
     high = np.clip(np.ceil(around.max(0) + margin + 1), low, picture.size).astype(int)
     patch = picture.crop((*low.tolist(), *high.tolist()))
-    zoom = min(MOST_ZOOM, max(1, round(WORKING_SIDE / max(patch.size)))) if min(patch.size) else 1
+    zoom = next((zoom for side, zoom in ZOOMS.items() if min(patch.size) > 0 and max(patch.size) <= side), 1)
     patch = patch.resize((patch.width * zoom, patch.height * zoom), Image.Resampling.NEAREST)
     yield Pen(patch, low, zoom)
     picture.paste(patch.reduce(zoom), tuple(low.tolist()))

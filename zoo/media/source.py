@@ -1,5 +1,6 @@
 """Where a result came from, so that a notebook can show it on its picture."""
 
+import math
 import os
 import weakref
 from collections import deque
@@ -10,6 +11,7 @@ from PIL import Image
 
 from zoo.errors import InputError
 from zoo.media.images import load_image
+from zoo.media.video import frames_at
 
 KEPT = 8  # pictures. A list of results must not hold every frame of a video
 
@@ -30,9 +32,12 @@ class Source:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"image": None}
 
-    def picture(self, frame: int | None = None) -> Image.Image | None:
+    def picture(self, frame: int | None = None, time: float | None = None) -> Image.Image | None:
         """None where it is no longer to be had."""
-        if self.image is None and self.path and frame is None:
+        if self.image is None and self.path:
             with suppress(InputError):
-                return load_image(self.path)
+                if frame is None:
+                    return load_image(self.path)
+                for found in frames_at(self.path, {frame: math.nan if time is None else time}):
+                    return found.image()
         return self.image

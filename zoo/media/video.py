@@ -1,11 +1,13 @@
 """The frames of a video or of an image that has several, and the encoder for drawn copies."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 
 from PIL import Image
 
+from zoo.errors import InputError
 from zoo.files import atomic
 from zoo.media import movies, stacks
 from zoo.media.frame import Frame, Length
@@ -21,6 +23,21 @@ def is_video(path: str | Path) -> bool:
 def frames(path: str | Path) -> Iterator[Frame]:
     """In order. Frames that are lost keep their numbers, and damage raises `InputError` after the last good one."""
     return (stacks if Path(path).suffix.lower() in stacks.SUFFIXES else movies).frames(path)
+
+
+def frames_at(path: str | Path, times: Mapping[int, float]) -> Iterator[Frame]:
+    """Some frames, by their numbers and their times, which may be NaN. Those that the file lacks are passed over."""
+    wanted = set(times)
+    with suppress(InputError):  # as when there is damage on the way, which reading in order gets past
+        for frame in movies.sought(path, times) if Path(path).suffix.lower() in SUFFIXES else ():
+            wanted.remove(frame.index)
+            yield frame
+    last = max(wanted, default=-1)
+    for frame in frames(path) if wanted else ():
+        if frame.index in wanted:
+            yield frame
+        if frame.index >= last:
+            return
 
 
 def length(path: str | Path) -> Length:

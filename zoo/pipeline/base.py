@@ -10,13 +10,13 @@ from typing import Any, Literal, NamedTuple, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image
 
 from zoo.detection.search import HeadFinder
 from zoo.errors import InputError
 from zoo.faces import KINDS, Faces
 from zoo.geometry.skeletons import Skeleton, skeleton_of
-from zoo.media.images import ImageInput, describe, load_image
+from zoo.media.images import ImageInput, describe, is_one_image, load_image
+from zoo.media.source import Source
 from zoo.pipeline.photos import Photo, decode, in_groups, paired
 from zoo.pipeline.smoothing import require_window
 from zoo.pipeline.video import Following, Task, annotate_video, video_file
@@ -96,7 +96,7 @@ class Pipeline:
         """The landmarks of every head in an image.
 
         Args:
-            image: A path, a PIL image or an RGB array.
+            image: A path, a file's bytes, a PIL image, or an RGB array or tensor. For BGR, see `zoo.from_bgr`.
             boxes: Heads (N, 4) as x0, y0, x1, y1, which keep their order. Otherwise they are found, largest first.
             pose: A model, or its name, whose head angles are added.
         """
@@ -139,7 +139,7 @@ class Pipeline:
         """
         if errors not in ("raise", "yield"):
             raise InputError(f'errors must be "raise" or "yield", got {errors!r}')
-        if isinstance(images, str | PathLike | Image.Image) or getattr(images, "ndim", 4) < 4:
+        if is_one_image(images):
             raise InputError(f"{describe(images)}: annotate_many takes a list of images; for one, use annotate")
         poser, inputs = self._pose_model(pose), paired(images, boxes)
         results: Iterator[list[Faces | InputError]]
@@ -272,6 +272,7 @@ class Pipeline:
             if photo.box_scores is not None:
                 faces.box_scores = photo.box_scores.astype(float)
             photo.boxes, faces.skeleton = faces.boxes, self.skeleton
+            faces.source = Source(photo.file, None if photo.file else photo.image)
         for faces, posed in zip(results, pose.read(photos), strict=True) if pose and photos else ():
             faces.angles, faces.angle_scores = posed.angles, posed.angle_scores
         return [item if isinstance(item, InputError) else results.pop(0) for item in group]

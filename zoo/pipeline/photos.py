@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass, field
-from os import PathLike
+from os import PathLike, fspath
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +24,7 @@ class Photo:
     image: Image.Image  # upright, in RGB
     boxes: np.ndarray | None = None  # (N, 4)
     box_scores: np.ndarray | None = None  # (N,)
+    file: str | None = None
     _crops: dict[int, list[np.ndarray]] = field(default_factory=dict, repr=False)
 
     def crops(self, size: int) -> list[np.ndarray]:
@@ -35,9 +36,9 @@ class Photo:
 
 
 def open_photo(image: ImageInput, boxes: ArrayLike | None) -> Photo:
-    photo = load_image(image)
+    photo, file = load_image(image), fspath(image) if isinstance(image, str | PathLike) else None
     if boxes is None:
-        return Photo(photo)
+        return Photo(photo, file=file)
     try:
         checked = as_boxes(boxes)
     except InputError as error:
@@ -46,7 +47,7 @@ def open_photo(image: ImageInput, boxes: ArrayLike | None) -> Photo:
     if len(outside):
         size = f"{photo.width}×{photo.height}"
         raise InputError(f"{describe(image)}: the box {outside[0].tolist()} lies outside the {size} image")
-    return Photo(photo, checked, np.ones(len(checked)))
+    return Photo(photo, checked, np.ones(len(checked)), file)
 
 
 def decode(given: Given) -> Photo | InputError:
@@ -87,7 +88,7 @@ def in_groups(photos: Iterable[Photo | InputError]) -> Iterator[list[Photo | Inp
 def _own(image: ImageInput) -> ImageInput | InputError:
     """A copy, since a reader may put its next frame in the same place before a thread gets to this one."""
     try:
-        if isinstance(image, str | PathLike):
+        if isinstance(image, str | PathLike | bytes):
             return image
         return photo.copy() if (photo := load_image(image)) is image else photo
     except InputError as error:
