@@ -1,21 +1,21 @@
 """Records to any format, as a bundle that the other tool opens: the labels with their pictures."""
 
 from collections.abc import Iterable, Sequence
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
 
 from zoo.errors import InputError
 from zoo.files import move_in, scratch
-from zoo.formats import coco, cvat, deeplabcut, pts, table, yolo
 from zoo.formats.bundle import gather
-from zoo.formats.predictions import deeplabcut as deeplabcut_predictions
-from zoo.formats.predictions import sleap
 from zoo.formats.predictions.recordings import write_each
 from zoo.formats.records import Record
 
-BUNDLES: dict[str, ModuleType] = {"coco": coco, "cvat": cvat, "deeplabcut": deeplabcut, "yolo": yolo, "pts": pts}
+# A format's module is imported when it is written, to keep the command's start short.
+BUNDLES = ("coco", "cvat", "deeplabcut", "yolo", "pts")
 FORMATS = ("csv", *BUNDLES)  # which are read, too
-PREDICTIONS = {"deeplabcut-predictions": deeplabcut_predictions.write, "sleap": sleap.write}
+PREDICTIONS = {"deeplabcut-predictions": "predictions.deeplabcut", "sleap": "predictions.sleap"}
+MODULES = {"csv": "table", **PREDICTIONS}
 BY_SUFFIX = {".csv": "csv", ".json": "coco", ".xml": "cvat"}
 
 
@@ -26,8 +26,8 @@ def choose_format(out: Path, name: str | None) -> str:
         raise InputError(
             f"{out}: give a folder as --out, with --format {' or '.join(PREDICTIONS)}; each video gets a file"
         )
-    if name == "sleap":
-        sleap.require_library()
+    if name == "sleap" and not find_spec("sleap_io"):
+        raise InputError("SLEAP's files are written by sleap-io: pip install sleap-io")
     if (name or "csv") == "csv" and implied is None:
         raise InputError(f"{out}: --out must be a .csv, .json or .xml file, or a folder with --format")
     if name and implied and name != implied:
@@ -47,18 +47,19 @@ def write_records(
     """`out` is a new file or folder, and appears whole. `home` is where it will be used, if not there."""
     if form != "csv" and not names:
         raise InputError(f"{form} holds points, and these results have none; use csv")
+    module = import_module(f"zoo.formats.{MODULES.get(form, form)}")
     with scratch(out.absolute().parent) as folder:
         draft = folder / out.absolute().name
         if form == "csv":
-            table.write(records, names, draft)
+            module.write(records, names, draft)
         elif form in PREDICTIONS:
-            write_each(PREDICTIONS[form], records, names, draft, home or out.resolve())
+            write_each(module.write, records, names, draft, home or out.resolve())
         elif out.suffix.lower() in BY_SUFFIX:
-            BUNDLES[form].write(gather(records, draft.with_suffix(".images")), names, draft)
+            module.write(gather(records, draft.with_suffix(".images")), names, draft)
         else:
-            pictures, labels = gather(records, draft / BUNDLES[form].IMAGES), draft / BUNDLES[form].LABELS
+            pictures, labels = gather(records, draft / module.IMAGES), draft / module.LABELS
             labels.parent.mkdir(exist_ok=True)
             options = {"home": home or out.resolve()} if form == "deeplabcut" else {}
-            BUNDLES[form].write(pictures, names, labels, **options)
+            module.write(pictures, names, labels, **options)
         for made, target in reversed(list(zip(outputs(draft), outputs(out), strict=True))):
             move_in(made, target)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from zoo.errors import InputError
 from zoo.formats.predictions.recordings import Recording
@@ -20,8 +21,6 @@ MOST_CELLS = 500_000_000
 
 def write(recording: Recording, names: Sequence[str], folder: Path, home: Path) -> dict[str, Path]:
     """A CSV and its H5 twin. They are multi-animal if two heads are ever there at once."""
-    import pandas as pd
-
     values = _values(recording, len(names))
     individuals = [f"individual{number + 1}" for number in range(values.shape[1])]
     columns = pd.MultiIndex.from_product([[SCORER], individuals, names, ["x", "y", "likelihood"]], names=LEVELS)

@@ -3,13 +3,12 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import sleap_io as sio
 
-from zoo.errors import InputError
 from zoo.faces import Faces
 from zoo.formats.bundle import Picture, gather
 from zoo.formats.predictions.recordings import Recording
@@ -20,14 +19,7 @@ IMAGES = "images"
 Frame = tuple[Any, int, Faces, Sequence[int] | None]  # SLEAP's video, the frame's number, its faces and their tracks
 
 
-def require_library() -> None:
-    if find_spec("sleap_io") is None:
-        raise InputError("SLEAP's files are written by sleap-io: pip install sleap-io")
-
-
 def write(recording: Recording, names: Sequence[str], folder: Path, home: Path) -> dict[str, Path]:
-    import sleap_io as sio
-
     skeleton = sio.Skeleton(list(names), list(recording.records[0].faces.skeleton), name="face")
     tracks = {
         number: sio.Track(f"track_{number}")
@@ -53,16 +45,12 @@ def write(recording: Recording, names: Sequence[str], folder: Path, home: Path) 
 
 def _of_video(recording: Recording) -> Iterator[Frame]:
     """Frames without a face are there too, so that an array of them is as long as the video."""
-    import sleap_io as sio
-
     video = sio.Video(os.path.abspath(recording.video or ""))
     return ((video, record.frame or 0, record.faces, record.tracks) for record in recording.records)
 
 
 def _of_photos(recording: Recording, folder: Path, home: Path) -> Iterator[Frame]:
     """To SLEAP, photos of one size are a video."""
-    import sleap_io as sio
-
     by_size = defaultdict[tuple[int, int], list[Picture]](list)
     for picture in gather(recording.records, folder / IMAGES):
         by_size[picture.size].append(picture)
