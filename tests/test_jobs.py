@@ -100,7 +100,7 @@ class TestAlbum:
     def test_a_killed_run_resumes_with_no_row_lost_or_doubled(self):
         film("album/deep/walk.mp4", walk(400))
         assert main(["annotate", "album", "--out", "whole.csv"]) == 0
-        script = "import zoo.cli; zoo.jobs.journal.SAVE_EVERY = 0.002; zoo.cli.main()"
+        script = "import zoo.cli, zoo.jobs.journal; zoo.jobs.journal.SAVE_EVERY = 0.002; zoo.cli.main()"
         process = subprocess.Popen([sys.executable, "-c", script, "annotate", "album", "--model", "dife-all"])
         while process.poll() is None and Note(Path("landmarks.csv")).state.position.frame <= 40:
             time.sleep(0.01)

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from zoo.errors import InputError
-from zoo.formats.reading import is_ours, read_records
 from zoo.jobs.stream import Boxes
 from zoo.media import images, video
 from zoo.media.listing import LeftOut, find_files
@@ -32,6 +31,8 @@ def list_inputs(paths: Iterable[Path], left_out: LeftOut, results: Collection[st
 
 def read_boxes(path: Path, files: Iterable[str], left_out: LeftOut) -> Boxes:
     """The boxes of those `files` that the table at `path` lists, with or without a face."""
+    from zoo.formats.reading import is_ours, read_records  # every format, which most jobs can do without
+
     if path.exists() and (path.is_dir() or path.suffix == ".jsonl" or not is_ours(path)):
         raise InputError(f"{path}: --boxes takes a table with the columns file, x0, y0, x1 and y1, as zoo writes it")
     listed = defaultdict[str, dict[int, np.ndarray]](dict)

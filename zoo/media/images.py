@@ -27,7 +27,20 @@ class Tensor(Protocol):
 Encoded = bytes | bytearray | memoryview
 ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray | Tensor | Encoded | IO[bytes] | Mapping[str, Any]
 
-FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "JPEG2000", "AVIF", "HEIF")
+# Pillow knows each format's suffixes too, but only once it has imported all its plugins.
+KNOWN = {
+    "JPEG": ".jfif .jpe .jpeg .jpg .mpo",
+    "PNG": ".apng .png",
+    "WEBP": ".webp",
+    "TIFF": ".tif .tiff",
+    "BMP": ".bmp",
+    "GIF": ".gif",
+    "PPM": ".pbm .pfm .pgm .pnm .ppm",
+    "JPEG2000": ".j2c .j2k .jp2 .jpc .jpf .jpx",
+    "AVIF": ".avif .avifs",
+    "HEIF": ".heic .heics .heif .heifs .hif",
+}
+FORMATS, SUFFIXES = tuple(KNOWN), frozenset(" ".join(KNOWN.values()).split())
 CHANNELS = (1, 3, 4)
 URL = re.compile(r"(https?|ftp|s3|gs|hf):/", re.IGNORECASE)  # a Path keeps only one of the slashes
 ON_ITS_SIDE = (5, 6, 7, 8)  # EXIF orientations
@@ -37,8 +50,6 @@ FAILURES = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, LookupErro
 pillow_heif.register_heif_opener()
 if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit would refuse real photos
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-
-SUFFIXES = frozenset(suffix for suffix, kind in Image.registered_extensions().items() if kind in (*FORMATS, "MPO"))
 
 
 def load_image(source: ImageInput) -> Image.Image:

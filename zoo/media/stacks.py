@@ -15,7 +15,7 @@ from zoo.media.frame import Frame, Length, damage_report
 from zoo.media.tiff import Tiff, is_tiff
 
 FORMATS = ("GIF", "PNG", "WEBP", "TIFF", "AVIF", "HEIF")  # a JPEG's further pictures are previews and gain maps
-SUFFIXES = frozenset(suffix for suffix, kind in Image.registered_extensions().items() if kind in FORMATS)
+SUFFIXES = frozenset(suffix for kind in FORMATS for suffix in images.KNOWN[kind].split())
 
 
 def is_stack(path: str | Path) -> bool:

@@ -54,6 +54,7 @@ class Pipeline:
         self.blueprint = Blueprint(setup.network, stored.config, stored.weights)
         self.engine = setup.placement.engine(self.blueprint)
         self._poses: dict[Name, Pipeline] = {}
+        self._fingerprint = ""
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.config.method}, {len(self.names)} points)"
@@ -216,7 +217,8 @@ class Pipeline:
 
     def fingerprint(self) -> str:
         """A digest of the config and the weights."""
-        return self.stored.fingerprint()
+        self._fingerprint = self._fingerprint or self.stored.fingerprint()
+        return self._fingerprint
 
     def finder_fingerprint(self) -> str | None:
         """A digest of a finder that was chosen in place of the model's default."""
