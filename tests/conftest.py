@@ -1,3 +1,4 @@
+import functools
 import json
 from pathlib import Path
 
@@ -13,10 +14,25 @@ from tests.photos import CAT, PERSON
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 
+SLOW = ("tests/training/", "tests/test_install.py", "tests/space/", "tests/test_teaching.py", "tests/test_docs.py")
+
+
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # xdist would leave the files with few tests, which are the slowest, to last
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """Workers that end on quick files end together."""
+    if hasattr(config, "workerinput"):
+        items.sort(key=lambda item: not item.nodeid.startswith(SLOW))
+
 
 @pytest.fixture(scope="session", autouse=True)
-def cache(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cache")
+def cache(tmp_path_factory, pytestconfig):
+    """New for each run, and shared by its workers, so that a graph is quantised once."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if hasattr(pytestconfig, "workerinput") else own) / "cache"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ZOO_CACHE", str(folder))
         yield folder
@@ -42,6 +58,7 @@ def large():
     return with_its_backbone("faces-large")
 
 
+@functools.cache
 def with_its_backbone(name):
     try:
         model = zoo.from_pretrained(name, device="cpu")

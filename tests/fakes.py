@@ -52,6 +52,7 @@ def seen(tmp_path, monkeypatch):
     """What the fake model has been shown. Commands run in a new folder, which holds `album`."""
     seen = []
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("os.fsync", lambda _: None)  # only a power cut could tell, and these tests would wait for it
     monkeypatch.setattr(
         "zoo.cli.annotate.from_pretrained", lambda name, finder=None, **_: FakeModel(name, seen, finder)
     )

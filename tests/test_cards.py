@@ -49,7 +49,8 @@ def test_a_cards_snippet_prints_what_its_own_model_finds(each_model, tmp_path, m
     assert np.array_equal(printed[0], expected)
 
 
-def test_a_fitted_model_keeps_the_terms_but_claims_no_results(model):
+def test_a_fitted_model_keeps_the_terms_but_claims_no_results(model, monkeypatch):
+    monkeypatch.setattr("zoo.fitting.tuning.MAX_STEPS", 2)
     card = ModelCard(model.fit([(PERSON.path, zoo.Faces([PERSON.box], [PERSON.points[:1]], ["eye"]))]).card)
     assert (card.data.license, card.data.eval_results) == ("cc-by-nc-4.0", None)
     assert "## Supervision" in card.text

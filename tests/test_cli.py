@@ -1,4 +1,3 @@
-import csv
 import json
 import shutil
 import subprocess
@@ -11,6 +10,7 @@ from PIL import Image
 
 import zoo
 from tests.fakes import main
+from tests.fakes import rows as table
 from tests.photos import CAT, PERSON, gaps
 from zoo.evaluation.discovery import complete
 
@@ -23,11 +23,6 @@ def album(tmp_path, monkeypatch, blank):
     shutil.copy(PERSON.path, "album/päivä 2/a.jpg")
     blank.save("album/b.tif")
     Path("album/c.jpg").write_bytes(CAT.path.read_bytes()[:4000])
-
-
-def table(path="landmarks.csv"):
-    with open(path, encoding="utf-8", newline="") as stream:
-        return list(csv.DictReader(stream))
 
 
 def evaluate(capsys, *arguments):

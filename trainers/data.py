@@ -1,9 +1,8 @@
 """Training images through `datasets`: a folder, with or without metadata.jsonl, or a dataset on the Hub."""
 
-import io
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import datasets
 import numpy as np
@@ -52,7 +51,7 @@ def photos(source: Source, root: Path | None) -> Iterator[Photo]:
     """Each row's upright image and labels. A file that cannot be read is reported and skipped."""
     for row in tqdm(open_dataset(source, root), desc=source.path, unit="image", leave=False, mininterval=1):
         try:
-            yield Photo(_image(row["image"]), Labels.model_validate(row), row["image"]["path"] or "")
+            yield Photo(load_image(row["image"]), Labels.model_validate(row), row["image"]["path"] or "")
         except ValidationError as error:
             raise InputError(f"{source.path}, {row['image']['path']}: {explain(error)}") from None
         except InputError as error:
@@ -66,10 +65,6 @@ def _folder(folder: Path) -> datasets.Dataset:
         columns = {key: [getattr(row, key) for row in rows] for key in ("box", "anchors")}
         return datasets.Dataset.from_dict({"image": [row.file_name for row in rows], **columns})
     return datasets.Dataset.from_dict({"image": [str(path) for path in find_images(folder)]})
-
-
-def _image(cell: dict[str, Any]) -> Image.Image:
-    return load_image(io.BytesIO(cell["bytes"]) if cell["bytes"] else cell["path"])
 
 
 def _is_hub_id(name: str) -> bool:
