@@ -224,7 +224,7 @@ def test_hidden_points_are_exported_as_not_visible(tmp_path, form):
     faces = zoo.Faces([CAT.box], points, names, [[0.3, 0.29, 0]])
     write_records([Record(str(CAT.path), faces)], names, tmp_path / "out", form)
     (record,) = read_records(tmp_path / "out")
-    assert record.faces.scores.tolist() == [[1, 0 if form == "deeplabcut" else OCCLUDED, 0]]
+    assert record.faces.scores.tolist() == [[1, OCCLUDED, OCCLUDED if form == "deeplabcut" else 0]]
     marks = {"coco": "[10.0, 20.0, 2, 30.0, 40.0, 1, 0, 0, 0]", "cvat": 'outside="0" occluded="1"', "yolo": " 1 0 0 0"}
     files = (file for file in (tmp_path / "out").rglob("*.*") if file.suffix in (".json", ".xml", ".txt", ".csv"))
     assert any(marks.get(form, "10.0,20.0,,,,") in file.read_text() for file in files)

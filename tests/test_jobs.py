@@ -210,8 +210,8 @@ def test_the_doubtful_faces_are_the_worst_and_not_one_moments_frames():
         *(record("v.mp4", 0.1 + abs(frame - 7) / 99, frame) for frame in range(20)),
     ]
     assert [(item.file, item.frame, item.faces.scores.tolist()) for item in most_doubtful(records, 2)] == [
-        ("a.jpg", None, [[0.4]]),
-        ("v.mp4", 7, [[0.1]]),
+        ("a.jpg", None, [[0.95], [0.4]]),
+        ("v.mp4", 7, [[0.95], [0.1]]),
     ]
 
 
@@ -219,6 +219,6 @@ def test_a_sample_is_spread_out_and_passes_over_small_and_unsure_heads():
     faces = zoo.Faces(
         [[0, 0, 200, 200], [0, 0, 20, 20], [0, 0, 99, 99]], np.ones((3, 1, 2)), ["a"], box_scores=[0.4, 0.9, 0.9]
     )
-    chosen = clear_sample([Record(str(index), faces) for index in range(100)], 10)
+    chosen = clear_sample([Record(str(index), faces[index % 3]) for index in range(100)], 10)
     assert [record.faces.boxes.tolist() for record in chosen] == [[[0, 0, 99, 99]]] * 10
     assert np.ptp([int(record.file) for record in chosen]) > 50

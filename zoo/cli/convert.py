@@ -1,4 +1,4 @@
-"""`zoo convert`: labels from one format to another, all of them or a few faces to check."""
+"""`zoo convert`: labels from one format to another, all of them or a few pictures to check."""
 
 import argparse
 import sys
@@ -21,8 +21,8 @@ def define(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, help="a new file or folder")
     add_format(parser)
     some = parser.add_mutually_exclusive_group()
-    some.add_argument("--sample", type=int, metavar="N", help="only N clear faces, at random, to label first")
-    some.add_argument("--doubtful", type=int, metavar="N", help="only the N faces with the lowest scores")
+    some.add_argument("--sample", type=int, metavar="N", help="only N varied pictures, to label first")
+    some.add_argument("--doubtful", type=int, metavar="N", help="only N unsure or empty pictures, to correct")
     parser.set_defaults(run=run)
 
 
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     for count, choose in ((args.sample, clear_sample), (args.doubtful, most_doubtful)):
         if count is not None:
             if count < 1:
-                raise InputError(f"the number of faces must be at least 1, got {count}")
+                raise InputError(f"the number of pictures must be at least 1, got {count}")
             records = choose(records, count)
     first = next(records := iter(records), None)
     if first is None:

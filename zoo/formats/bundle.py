@@ -38,7 +38,7 @@ def gather(records: Iterable[Record], folder: Path) -> list[Picture]:
     """Put each record's picture into `folder`, upright and as a JPEG or PNG, under a name whose stem no other has."""
     folder.mkdir(parents=True, exist_ok=True)
     drafts, sources = [], []
-    wanted = (record for record in records if not record.error and (record.faces or record.frame is None))
+    wanted = (one for one in records if not one.error and (one.faces or one.frame is None or one.chosen))
     for number, (record, image) in enumerate(with_images(wanted)):
         if record.frame is None and _is_plain(record.file):
             draft = Path(shutil.copyfile(record.file, folder / f".{number}{Path(record.file).suffix.lower()}"))

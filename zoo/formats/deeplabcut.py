@@ -77,15 +77,17 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path, home: Path)
 
 
 def read(path: Path) -> Iterator[Record]:
-    """One sheet or H5, or every labelled folder below a project."""
+    """One sheet or H5, or every labelled folder below a project. As in DeepLabCut, a blank point cannot be seen."""
     is_project = path.is_dir() or path.name.lower() == LABELS
     sheets = list(_project(path if path.is_dir() else path.parent)) if is_project else [twins.load(path)]
     names = list(dict.fromkeys(column[-2] for sheet in sheets for column in sheet.columns))
     photos, locator = dict[str, dict[tuple[str, ...], np.ndarray]](), Locator()  # each animal's points (K, 2)
+    asked = defaultdict[str, set[str]](set)  # for each photo, the points that its sheets have columns for
     for sheet in sheets:
         places = [(column[:-2], (names.index(column[-2]), twins.AXES.index(column[-1]))) for column in sheet.columns]
         for picture, values in zip(sheet.pictures, sheet.values.tolist(), strict=True):
-            animals = photos.setdefault(_photo(picture, sheet.file, locator), {})
+            animals = photos.setdefault(photo := _photo(picture, sheet.file, locator), {})
+            asked[photo].update(column[-2] for column in sheet.columns)
             for (animal, place), value in zip(places, values, strict=True):
                 points = animals.setdefault(animal, np.full((len(names), 2), np.nan))
                 if abs(points[place] - value) > twins.SAME:
@@ -97,7 +99,8 @@ def read(path: Path) -> Iterator[Record]:
         for points in animals.values():
             if (halves := np.isnan(points).sum(1) == 1).any():
                 raise InputError(f"{path}: in {photo}, {names[halves.argmax()]} has only one of x and y")
-        yield Record(photo, labelled_faces(list(animals.values()), names))
+        hidden = [np.isnan(points[:, 0]) & np.isin(names, list(asked[photo])) for points in animals.values()]
+        yield Record(photo, labelled_faces(list(animals.values()), names, hidden=hidden))
 
 
 def _project(folder: Path) -> Iterator[twins.Sheet]:

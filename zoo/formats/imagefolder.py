@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Validati
 from zoo.errors import InputError, explain
 from zoo.faces import Faces, as_boxes, numbered
 from zoo.formats.locating import Locator
-from zoo.formats.records import Record
+from zoo.formats.records import Record, box_around
 from zoo.formats.text import composed, read_lines
 from zoo.visibility import OCCLUDED
 
@@ -51,12 +51,10 @@ class Row(Labels):
 
     def faces(self, anchors: list[str] | None = None) -> Faces:
         """With the row's `points`, named p0, p1 and so on, or else with its `anchors`, or those named."""
-        if self.box is None:
-            raise InputError(f"{self.file_name}: its row in {METADATA} has points but no box")
         names = numbered(len(self.points)) if self.points else anchors or self.names
         points = self.numbered() if self.points else self.named(names)
-        scores = np.isfinite(points).all(1) * [OCCLUDED if name in self.hidden else 1 for name in names]
-        return Faces([self.box], [points], names, [scores])
+        scores = np.where([name in self.hidden for name in names], OCCLUDED, np.isfinite(points).all(1))
+        return Faces([self.box or box_around(points)], [points], names, [scores])
 
 
 def read_rows(folder: Path) -> list[Row]:
@@ -75,6 +73,6 @@ def read_rows(folder: Path) -> list[Row]:
 
 def read(folder: Path) -> Iterator[Record]:
     """The rows that have labelled points. Each has every anchor that any has."""
-    rows = [row for row in read_rows(folder) if row.points or row.names]
+    rows = [row for row in read_rows(folder) if np.isfinite(row.numbered()).any() or row.names]
     anchors = list(dict.fromkeys(name for row in rows if not row.points for name in row.names))
     return (Record(row.file_name, row.faces(anchors)) for row in rows)

@@ -28,6 +28,7 @@ class Record(NamedTuple):
     time: float | None = None
     tracks: tuple[int, ...] | None = None  # one for each face
     error: str | None = None
+    chosen: bool = False  # to be corrected, so that even a frame without a face is exported
 
     def placed(self) -> Faces:
         """Its faces, which are told their frame, time and tracks."""
@@ -51,25 +52,29 @@ def no_faces(names: Sequence[str]) -> Faces:
     return Faces([], [], names)
 
 
+def box_around(points: np.ndarray) -> np.ndarray:
+    """A made-up square (4,) for a face that has only `points` (K, 2), some of which may be NaN."""
+    low, high = np.nanmin(points, 0), np.nanmax(points, 0)
+    return boxes_at((low + high) / 2, np.maximum(8, ROOM * (high - low).max()))
+
+
 def labelled_faces(
     points: Sequence[np.ndarray],
     names: Sequence[str],
     boxes: Sequence[np.ndarray | None] = (),
     hidden: Sequence[np.ndarray] = (),
 ) -> Faces:
-    """Faces from labels (K, 2), with masks (K,) of those marked `hidden`.
+    """Faces from labels (K, 2), with masks (K,) of those marked `hidden`, placed or not.
 
     A face with no labelled point is left out, and one with no box gets a square.
     """
     kept, frames, scores = [], [], []
     for face, box, unseen in zip_longest(points, boxes, hidden):
         labelled = np.isfinite(face).all(1)
-        known = face[labelled]
-        if len(known):
-            around = boxes_at((known.min(0) + known.max(0)) / 2, np.maximum(8, ROOM * np.ptp(known, axis=0).max()))
+        if labelled.any():
             kept.append(np.where(labelled[:, None], face, np.nan))
-            scores.append(labelled * np.where(unseen, OCCLUDED, 1))
-            frames.append(around if box is None or not (box[2:] > box[:2]).all() else box)
+            scores.append(np.where(unseen, OCCLUDED, labelled))
+            frames.append(box_around(face) if box is None or not (box[2:] > box[:2]).all() else box)
     return Faces(frames, kept, list(map(composed, names)), scores)
 
 

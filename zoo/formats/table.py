@@ -15,7 +15,7 @@ from zoo.errors import InputError
 from zoo.faces import KINDS, MAX_COORDINATE, Faces, as_boxes
 from zoo.files import atomic
 from zoo.formats.columns import Header
-from zoo.formats.records import Record
+from zoo.formats.records import Record, box_around
 from zoo.formats.sheets import inert, number, sheet_rows
 
 NUMBERS = ("time", "face", "track", *BOX, "box_score", *ANGLES, "angle_score")
@@ -131,11 +131,13 @@ def parsed(lines: Iterable[list[str]], header: Header) -> Iterator[Row]:
             values = [number(cells.get(column, ""), column) for column in numeric]
         time, face, track, x0, y0, x1, y1, box_score, yaw, pitch, roll, angle_score, *marks = values
         is_plain = -MAX_COORDINATE < x0 < x1 < MAX_COORDINATE and -MAX_COORDINATE < y0 < y1 < MAX_COORDINATE
-        if not is_plain and any(value == value for value in (x0, y0, x1, y1, *marks)):
-            as_boxes([[x0, y0, x1, y1]])  # which names the fault
         for name, x, y in zip(header.names, marks[::3], marks[1::3], strict=True):
             if (x == x) != (y == y):
                 raise InputError(f"{name} has only one of x and y; give both, or leave both blank")
+        if not is_plain and any(value == value for value in (x0, y0, x1, y1, *marks[::3])):
+            if np.isnan([x0, y0, x1, y1]).all():  # a head that somebody added
+                x0, y0, x1, y1 = box_around(np.reshape(marks, (-1, 3))[:, :2]).tolist()
+            as_boxes([[x0, y0, x1, y1]])  # which names any fault
         status = cells.get("status", "").strip()
         yield Row(
             file=cells.get("file", ""),

@@ -1,21 +1,31 @@
-"""The faces that are most worth a person's look."""
+"""The pictures that are most worth a person's look."""
 
 import heapq
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
 from zoo.faces import Faces, side_partners
 from zoo.formats.records import Record, clock
-from zoo.geometry.boxes import sides
+from zoo.geometry.boxes import centres, sides, to_crop
+from zoo.visibility import VISIBLE
 
-SCENE = 2.0  # seconds; of one track's frames within so long, only one is offered
+SCENE = 2.0  # seconds; of the frames within so long, one with faces is offered, and one without
 CLEAR, LARGE = 0.8, 64  # a box's score, and its side in pixels
+EMPTY = 1 / 3  # the share of the pictures that have no face, while there are enough that have
+POOL = 5  # times as many pictures as are wanted are compared
+ALIKE = 0.4  # a picture counts for so much when it is like one already taken, and for 1 more when it is not
 
-Rank = Callable[[Faces], np.ndarray]
-Candidate = tuple[float, int, int, Record]  # its rank, its record's place, its row there, and the record
+Worth = Callable[[Faces], np.ndarray]
+
+
+class Offer(NamedTuple):
+    worth: float
+    order: int  # of its record
+    row: int  # of the face that is worth so much
+    record: Record
 
 
 def sureness(faces: Faces) -> np.ndarray:
@@ -31,32 +41,64 @@ def sureness(faces: Faces) -> np.ndarray:
 
 
 def most_doubtful(records: Iterable[Record], count: int) -> list[Record]:
-    """The `count` least sure faces, to correct."""
-    return _first(_candidates(records, sureness), count)
+    """`count` varied pictures to correct: those with the least sure faces, and some in which none was found."""
+    return _varied(records, count, lambda faces: 1.001 - sureness(faces))
 
 
 def clear_sample(records: Iterable[Record], count: int) -> list[Record]:
-    """`count` faces at random, to label first. Small and unsure heads, which teach little, come last."""
-    rng = np.random.default_rng(0)
-    candidates = _candidates(records, lambda faces: 1.0 * (faces.box_scores < CLEAR) + (sides(faces.boxes) < LARGE))
-    return _first(((flaws + rng.random(), order, row, record) for flaws, order, row, record in candidates), count)
+    """`count` varied pictures to label first, some with no face. Small and unsure heads teach little, and come last."""
+    rng = np.random.default_rng(1)
+
+    def worth(faces: Faces) -> np.ndarray:
+        return rng.uniform(0.7, 1) * 0.2 ** (1.0 * (faces.box_scores < CLEAR) + (sides(faces.boxes) < LARGE))
+
+    return _varied(records, count, worth)
 
 
-def _first(candidates: Iterable[Candidate], count: int) -> list[Record]:
-    """The `count` faces that rank lowest, in their records and in the order that they came."""
-    rows, kept = defaultdict(list), {}
-    for _, order, row, record in heapq.nsmallest(count, candidates):
-        rows[order].append(row)
-        kept[order] = record
-    return [kept[order].only(sorted(rows[order])) for order in sorted(kept)]
+def _varied(records: Iterable[Record], count: int, worth: Worth) -> list[Record]:
+    """Whole pictures, so that a head which is missing from the corrections is known to have been removed."""
+    pools: tuple[list[Offer], list[Offer]] = ([], [])
+    for offer in _offers(records, worth):
+        pool = pools[bool(offer.record.faces)]
+        (heapq.heappush if len(pool) < POOL * count else heapq.heappushpop)(pool, offer)
+    empty, found = pools
+    missed = min(len(empty), max(round(EMPTY * count), count - len(found)))
+    chosen = _far_apart(empty, missed) + _far_apart(found, count - missed)
+    return [offer.record._replace(chosen=True) for offer in sorted(chosen, key=lambda offer: offer.order)]
 
 
-def _candidates(records: Iterable[Record], rank: Rank) -> Iterator[Candidate]:
-    for _, scene in groupby(enumerate(records), key=lambda item: (item[1].file, clock(item[1]) // SCENE)):
-        worst: dict[object, Candidate] = {}
+def _offers(records: Iterable[Record], worth: Worth) -> Iterator[Offer]:
+    """Of each scene, its best picture with faces, and one without."""
+    rng, readable = np.random.default_rng(0), (item for item in enumerate(records) if not item[1].error)
+    for _, scene in groupby(readable, key=lambda item: (item[1].file, clock(item[1]) // SCENE)):
+        best: dict[bool, Offer] = {}
         for order, record in scene:
-            for row, score in enumerate(rank(record.faces).tolist()):
-                key = record.tracks[row] if record.tracks else (order, row)
-                candidate = (score, order, row, record)
-                worst[key] = min(worst.get(key, candidate), candidate, key=lambda item: item[:3])
-        yield from worst.values()
+            values = worth(record.faces) if record.faces else rng.uniform(0.9, 1, 1)
+            offer = Offer(float(values.max()), order, int(values.argmax()), record)
+            best[bool(record.faces)] = max(best.get(bool(record.faces), offer), offer)
+        yield from best.values()
+
+
+def _far_apart(offers: list[Offer], count: int) -> list[Offer]:
+    """One by one, the offer that is worth most, counting those for less that are like one already taken."""
+    if not 0 < count < len(offers):
+        return offers[:count]
+    traits = np.array([_traits(offer) for offer in offers])
+    traits /= traits.std(0) + 1e-9
+    worths, novelty, taken = np.array([offer.worth for offer in offers]), np.ones(len(offers)), list[int]()
+    for _ in range(count):
+        taken.append(int((worths * (ALIKE + novelty)).argmax()))
+        worths[taken[-1]] = -1
+        novelty = np.minimum(novelty, np.sqrt(((traits - traits[taken[-1]]) ** 2).mean(1) / 2))
+    return [offers[index] for index in taken]
+
+
+def _traits(offer: Offer) -> np.ndarray:
+    """Its place among the results; and its face's place and size, how the points lie in it, and which of them show."""
+    if not offer.record.faces:
+        return np.array([float(offer.order)])
+    face = offer.record.faces[offer.row]
+    box, layout = face.boxes[0], np.nan_to_num(to_crop(face.points, face.boxes)[0])
+    mixes = np.random.default_rng(0).normal(size=(4, 3 * len(face.names)))  # the same few numbers for any scheme
+    pose = mixes @ np.c_[layout, face.scores[0] >= VISIBLE].ravel()
+    return np.r_[offer.order, centres(box), np.log(sides(box)), pose]
