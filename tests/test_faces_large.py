@@ -13,7 +13,7 @@ from skimage import data
 import zoo
 from tests.photos import CAT, EXAMPLES, PERSON, both, gaps
 from zoo.cli import main
-from zoo.fitting.examples import Examples
+from zoo.fitting.labels import read_labelled
 from zoo.geometry.boxes import iou
 from zoo.jobs.review import sureness
 from zoo.registry import read
@@ -106,7 +106,8 @@ def test_a_side_view_or_a_bird_is_not_doubtful_for_its_hidden_points():
 
 def test_fit_does_not_learn_a_point_that_the_head_lacks():
     faces = zoo.Faces([PERSON.box] * 2, [PERSON.points[:2]] * 2, ["eye", "ear"], [[0.9, 0], [0.9, 0.9]])
-    assert Examples.of([(PERSON.path, faces)], 96).points[..., 0].isnan().tolist() == [[False, True], [False, False]]
+    _, (photo,) = read_labelled([(PERSON.path, faces)])
+    assert np.isnan(photo.faces.points[..., 0]).tolist() == [[False, True], [False, False]]
 
 
 @pytest.mark.parametrize("size", [(320, 240), (1, 1), (3000, 8)])

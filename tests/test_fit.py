@@ -10,7 +10,8 @@ import zoo
 from tests.photos import CAT, PERSON, gaps
 from zoo.cli import main
 from zoo.fitting.examples import Examples
-from zoo.fitting.mirror import mirror_order
+from zoo.fitting.labels import read_labelled
+from zoo.fitting.tuning import mirror_order
 from zoo.formats.reading import read_records
 from zoo.formats.records import Record
 from zoo.formats.table import TableWriter
@@ -71,14 +72,22 @@ def test_corrections_in_the_table_come_back(large, tmp_path, monkeypatch):
     ids=["geometry", "names", "given"],
 )
 def test_mirror_pairs(model, names, pairs, expected):
-    assert mirror_order(build(model.blueprint), Examples.of(labelled(MINE, names), 96), pairs) == expected
+    assert (
+        mirror_order(build(model.blueprint), Examples.of(*read_labelled(labelled(MINE, names)), 96), pairs) == expected
+    )
+
+
+@pytest.mark.parametrize("name", ["left_nostril", "nostril_L", "nostril"])
+def test_a_lone_point_beside_the_midline_is_not_its_own_partner(model, name):
+    faces = labelled(MINE._replace(anchors={"tip": (224, 126), name: (233, 128)}))
+    assert mirror_order(build(model.blueprint), Examples.of(*read_labelled(faces), 96)) == [0, -1]
 
 
 @pytest.mark.parametrize(
     ("examples", "options", "cause"),
     [
         ([], {}, "needs 1 to"),
-        ([PERSON.path], {}, "pairs"),
+        ([PERSON.image], {}, "pairs"),
         (labelled(MINE._replace(anchors=OWN | {"tail": (np.nan, np.nan)})), {}, "no face has tail"),
         (labelled(MINE._replace(anchors=OWN | {"tail": (500, 500)})), {}, "astronaut.jpg: tail lies far"),
         (labelled(MINE), {"mirror_pairs": [("chin", "ear")]}, "mirror pair"),

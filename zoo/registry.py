@@ -34,7 +34,7 @@ class Method(NamedTuple):
 
 
 SHIPPED = Path(__file__).parent / "weights"
-DEFAULT_MODEL = "dife-all"  # where a model must be whole in the package, or be fitted
+DEFAULT_MODEL = "dife-all"  # where a model must be whole in the package
 BEST_MODEL = "faces-large"  # the default of the command line and the Space
 METHODS = {
     "dife": Method(configs.DifeConfig, "zoo.pipeline.dife:DifePipeline", "zoo.models.dife:Dife"),
@@ -45,6 +45,7 @@ METHODS = {
         "zoo.models.small_faces:SmallFacesNetwork",
     ),
     "finder": Method(configs.FinderConfig, "zoo.pipeline.finder:FinderPipeline", "zoo.models.finder:Finder"),
+    "fitted": Method(configs.FittedConfig, "zoo.pipeline.fitted:FittedPipeline", "zoo.models.fitted:FittedNetwork"),
     "headpose": Method(configs.HeadPoseConfig, "zoo.pipeline.crops:PosePipeline", "zoo.models.headpose:HeadPose"),
     "selftrain": Method(
         configs.SelfTrainConfig, "zoo.pipeline.crops:SelfTrainPipeline", "zoo.models.selftrain:SelfTrain"
@@ -111,7 +112,12 @@ def assemble(stored: StoredModel, placement: Placement, finder: HeadFinder | Nam
         finder = None if kind.finds_heads else default_finder(placement)
     elif not isinstance(finder, HeadFinder):
         raise InputError(f"a finder is a model, its name, or anything with find(image); got {finder!r:.60}")
-    return kind(stored, Setup(method.network, placement, finder, chosen, load))
+    setup = Setup(method.network, placement, finder, chosen, load)
+    if isinstance(stored.config, configs.FittedConfig):
+        from zoo.pipeline.fitted import FittablePipeline, FittedPipeline, base_of
+
+        return FittedPipeline(stored, setup, cast(FittablePipeline, assemble(base_of(stored), placement)))
+    return kind(stored, setup)
 
 
 def default_finder(placement: Placement) -> HeadFinder:

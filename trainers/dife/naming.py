@@ -21,7 +21,8 @@ from zoo.faces import Faces
 from zoo.fitting.augment import plain_views, typical_views
 from zoo.fitting.detectors import fit_detectors, renamed, run
 from zoo.fitting.examples import Examples
-from zoo.fitting.mirror import mirror_order
+from zoo.fitting.labels import read_labelled
+from zoo.fitting.tuning import mirror_order
 from zoo.models.dife import Dife
 from zoo.nn.matching import grid, locate, sample
 from zoo.nn.shapes import MODES, ShapePrior
@@ -44,7 +45,7 @@ def labelled_examples(sources: Iterable[Source], root: Path | None, crop_size: i
                 raise InputError(f"{source.path}: each naming face needs a box and anchors in metadata.jsonl")
             counts[source.species] += 1
             chosen.append((image, Faces([labels.box], labels.named(labels.names)[None], labels.names)))
-    return Examples.of(chosen, crop_size)
+    return Examples.of(*read_labelled(chosen), crop_size)
 
 
 def borrowed_examples(crops: Tensor) -> Examples:

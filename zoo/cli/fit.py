@@ -6,13 +6,13 @@ from pathlib import Path
 
 from zoo.cli.options import add_model
 from zoo.errors import InputError
-from zoo.fitting.labels import read_labelled_faces
-from zoo.registry import DEFAULT_MODEL, from_pretrained
+from zoo.pipeline.fitted import FittedPipeline
+from zoo.registry import from_pretrained
 
 
 def define(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("labels", nargs="+", type=Path, help="files or folders, in any of the formats")
-    add_model(parser, DEFAULT_MODEL)
+    add_model(parser)
     parser.add_argument("--out", type=Path, required=True, help="the new model's folder")
     parser.add_argument("--mirror", nargs=2, action="append", metavar="NAME", help="a left/right pair; may be repeated")
     parser.set_defaults(run=run)
@@ -23,6 +23,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{args.out} is not empty; choose another --out")
     args.out.mkdir(parents=True, exist_ok=True)  # fails now, not after the fitting
     base = from_pretrained(args.model, device=args.device)
-    model = base.fit((face for path in args.labels for face in read_labelled_faces(path, base)), args.mirror)
+    model = base.fit(args.labels, args.mirror)
     model.save_pretrained(args.out)
+    if isinstance(model, FittedPipeline):
+        print(model.report)
     print(f"Wrote {args.out}, with the points {', '.join(model.names)}.", file=sys.stderr)

@@ -1,1 +1,4 @@
-"""Teaching a model named points from labelled faces. The trainers share its augmentation and its loss."""
+"""Teaching a model named points: `teaching` for the `faces` models, and `tuning` for `dife`.
+
+The trainers share its augmentation and its losses.
+"""

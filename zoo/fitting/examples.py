@@ -1,4 +1,4 @@
-"""Labelled faces as crops, ready to learn from."""
+"""Labelled faces as crops, for a `dife` model to learn from."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,14 +8,12 @@ import torch
 from torch import Tensor
 
 from zoo.errors import InputError
-from zoo.faces import Faces
 from zoo.fitting.augment import CONTEXT, OUT_OF_VIEW, Warp, context_crop, mirrored_points, recolour
+from zoo.fitting.labels import LabelledPhoto
 from zoo.geometry.boxes import to_crop
-from zoo.media.images import ImageInput, describe, load_image
-from zoo.models.faces_scheme import NAMES
-from zoo.visibility import VISIBLE
+from zoo.media.images import load_image
 
-MAX_POINTS = 1000
+ADVICE = "a dife model sees only the box, but faces-large learns points around a head, and whole bodies"
 
 
 class Examples(NamedTuple):
@@ -24,29 +22,19 @@ class Examples(NamedTuple):
     points: Tensor  # (N, K, 2) in crop coordinates, NaN where not labelled
 
     @classmethod
-    def of(cls, labelled: Iterable[tuple[ImageInput, Faces]], crop_size: int) -> "Examples":
-        """Points are matched up by name, so the photos may differ in which they label and in what order."""
-        crops, faces, shown = [], [], set[str]()
-        for image, given in _checked(labelled):
-            photo = load_image(image)
-            shown.update(given.names[index] for index in np.nonzero(given.scores >= VISIBLE)[1])
-            placed = np.where(given.scores[..., None] == 0, np.nan, given.points)  # such as a bird's ears
-            for box, points in zip(given.boxes, to_crop(placed, given.boxes), strict=True):
-                stray = np.abs(points).max(-1, initial=0) > 2 * CONTEXT
-                if stray.any():
-                    raise InputError(f"{describe(image)}: {given.names[stray.argmax()]} lies far from its face's box")
-                if np.isfinite(points).all(-1).any():
-                    crops.append(context_crop(photo, box, crop_size))
-                    faces.append(dict(zip(given.names, points, strict=True)))
-        # Labels that began as faces-large's results list all of its points, also those that no face shows.
-        names = list(dict.fromkeys(name for face in faces for name in face if name in shown or name not in NAMES))
-        if not 0 < len(names) <= MAX_POINTS:
-            raise InputError(f"fitting needs 1 to {MAX_POINTS:,} labelled points on a face, got {len(names):,}")
-        points = np.array([[face.get(name, (np.nan, np.nan)) for name in names] for face in faces])
-        points[np.isnan(points).any(-1)] = np.nan
-        unseen = [name for name, seen in zip(names, (np.abs(points).max(-1) < 1.2).any(0), strict=True) if not seen]
+    def of(cls, names: list[str], photos: Iterable[LabelledPhoto], crop_size: int) -> "Examples":
+        """From what `read_labelled` gives."""
+        crops, faces = [], []
+        for photo in (photo for photo in photos if photo.faces):
+            image, boxes = load_image(photo.source), photo.faces.boxes
+            faces.append(to_crop(photo.faces.points, boxes))
+            if (stray := (np.abs(faces[-1]) > 2 * CONTEXT).any((0, 2))).any():
+                raise InputError(f"{photo.name}: {names[stray.argmax()]} lies far from its face's box; {ADVICE}")
+            crops += [context_crop(image, box, crop_size) for box in boxes]
+        points = np.concatenate(faces)
+        unseen = [name for name, seen in zip(names, (np.abs(points).max(-1) < 1.05).any(0), strict=True) if not seen]
         if unseen:
-            raise InputError(f"no face has {', '.join(unseen)} labelled within its box; label it or leave it out")
+            raise InputError(f"no face has {', '.join(unseen)} labelled within its box; {ADVICE}")
         return cls(names, torch.from_numpy(np.stack(crops)), torch.from_numpy(points).float())
 
     def views(self, chosen: Tensor, mirror: list[int] | None, size: int) -> tuple[Tensor, Tensor]:
@@ -59,10 +47,3 @@ class Examples(NamedTuple):
             points = mirrored_points(points, mirror)
         warp = Warp.random(len(chosen), 0.6, mirror is not None, torch.device("cpu"))
         return recolour(warp.render(self.crops[chosen], CONTEXT, size)).permute(0, 2, 3, 1), warp.to_view(points)
-
-
-def _checked(labelled: Iterable[tuple[ImageInput, Faces]]) -> Iterable[tuple[ImageInput, Faces]]:
-    for item in labelled:
-        if not (isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[1], Faces)):
-            raise InputError(f"fitting takes (image, zoo.Faces) pairs, got {item!r:.60}")
-        yield item

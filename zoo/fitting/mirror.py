@@ -1,5 +1,6 @@
 """Which point takes each point's place in a mirror image, which doubles what a few labels teach."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import torch
@@ -8,30 +9,46 @@ from torch import Tensor
 
 from zoo.errors import InputError
 from zoo.faces import side_partners
-from zoo.fitting.augment import plain_views
-from zoo.fitting.examples import Examples
-from zoo.models.dife import Dife
 from zoo.nn.matching import SHARPNESS, locate, sample, similarity
 
-MAX_GAP = 0.2  # in crop coordinates, between a point's reflection and its partner
-FACES = 32
+# In crop coordinates: between a point's reflection and its partner; and for one on the midline, itself.
+MAX_GAP, MIDLINE = 0.2, 0.08
+FACES = 32  # are plenty to tell
+ONE_SIDED = re.compile(r"left|right|(?<![a-z])[lr](?![a-z])", re.IGNORECASE)
 
 
-def mirror_order(model: Dife, examples: Examples, pairs: Iterable[Sequence[str]] | None = None) -> list[int]:
+def partners(names: Sequence[str], pairs: Iterable[Sequence[str]] | None, gaps: Tensor | None = None) -> list[int]:
     """Each point's partner: itself on the midline, and -1 if it has none.
 
-    Partners come from `pairs`, else from left and right in the names; the rest are found by their geometry.
+    Partners come from `pairs`, else from left and right in the names; the rest from their `reflection_gaps`. Without
+    those, the rest of a scheme that has pairs is its midline. A name with a side is never on the midline.
     """
-    names = examples.names
-    order = side_partners(names) if pairs is None else _from_pairs(names, pairs)
-    gaps = _reflection_gaps(model, examples)
+    order = side_partners(names) if pairs is None else _from_pairs(list(names), pairs)
+    sided = [bool(ONE_SIDED.search(name)) for name in names]
+    if gaps is None:
+        return [order.get(index, index if order and not side else -1) for index, side in enumerate(sided)]
     gaps = ((gaps + gaps.T) / 2).nan_to_num(torch.inf)
     for first, second in (divmod(index, len(names)) for index in gaps.flatten().argsort().tolist()):
         if gaps[first, second] > MAX_GAP:
             break
-        if first not in order and second not in order and (pairs is None or first == second):
+        if first == second:
+            fits = not sided[first] and bool(gaps[first, first] < MIDLINE)
+        else:
+            fits = pairs is None and sided[first] == sided[second]
+        if fits and first not in order and second not in order:
             order[first], order[second] = second, first
     return [order.get(index, -1) for index in range(len(names))]
+
+
+def reflection_gaps(embedding: Tensor, mirrored: Tensor, points: Tensor) -> Tensor:
+    """(K, K): how far each point is from the place that is opposite another.
+
+    From the `embedding` (N, C, H, W) of some faces, that of their `mirrored` views, and their `points` (N, K, 2).
+    """
+    vectors = F.normalize(sample(embedding, points.nan_to_num()), dim=-1)
+    opposite = locate(SHARPNESS * similarity(vectors, mirrored))[0] * torch.tensor([-1, 1])
+    opposite[points.isnan()] = torch.nan
+    return (opposite[:, :, None] - points[:, None]).nanmedian(0).values.norm(dim=-1)
 
 
 def _from_pairs(names: list[str], pairs: Iterable[Sequence[str]]) -> dict[int, int]:
@@ -42,14 +59,3 @@ def _from_pairs(names: list[str], pairs: Iterable[Sequence[str]]) -> dict[int, i
         first, second = map(names.index, pair)
         order[first], order[second] = second, first
     return order
-
-
-@torch.no_grad()
-def _reflection_gaps(model: Dife, examples: Examples) -> Tensor:
-    """(K, K): how far each point is from the place that the embedding says is opposite another."""
-    step = -(-len(examples.crops) // FACES)
-    views, points = plain_views(examples.crops[::step], model.config.crop_size), examples.points[::step]
-    vectors = F.normalize(sample(model(views)[0], points.nan_to_num()), dim=-1)
-    opposite = locate(SHARPNESS * similarity(vectors, model(views.flip(2))[0]))[0] * torch.tensor([-1, 1])
-    opposite[points.isnan()] = torch.nan
-    return (opposite[:, :, None] - points[:, None]).nanmedian(0).values.norm(dim=-1)

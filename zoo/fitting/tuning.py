@@ -1,4 +1,4 @@
-"""`fit`: detectors for the user's points, a short fine-tune of the whole network, and a model of their shape."""
+"""`fit` of a `dife` model: detectors for the user's points, a fine-tune of it all, and a model of their shape."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,14 +8,13 @@ import torch
 from torch import Tensor
 from tqdm.auto import trange
 
-from zoo.faces import Faces
 from zoo.fitting.augment import plain_views
 from zoo.fitting.card import fitted_card
 from zoo.fitting.detectors import fit_detectors, renamed, run
 from zoo.fitting.examples import Examples
+from zoo.fitting.labels import LabelledPhoto
 from zoo.fitting.losses import matching_loss
-from zoo.fitting.mirror import mirror_order
-from zoo.media.images import ImageInput
+from zoo.fitting.mirror import FACES, partners, reflection_gaps
 from zoo.models.dife import Dife
 from zoo.nn.hardware import choose_device, fast_dtype, seeded
 from zoo.nn.matching import locate
@@ -36,13 +35,14 @@ LOOSER_SHAPE = {"leeway": 0.27, "pull_reach": 0.04}  # tuned detectors know an e
 def fit(
     blueprint: Blueprint,
     card: str | None,
-    labelled: Iterable[tuple[ImageInput, Faces]],
+    names: list[str],
+    photos: Iterable[LabelledPhoto],
     pairs: Iterable[Sequence[str]] | None,
     device: str | None,
 ) -> StoredModel:
     """A new model from the `dife` one in `blueprint`, tuned on `device`: by default CUDA or MPS where present."""
     base: Dife = build(blueprint)
-    examples = Examples.of(labelled, base.config.crop_size)
+    examples = Examples.of(names, photos, base.config.crop_size)
     with seeded(0), torch.enable_grad():
         model = renamed(base, names=tuple(examples.names), species=1)
         mirror = mirror_order(model, examples, pairs)
@@ -53,8 +53,21 @@ def fit(
         varied, _ = examples.views(torch.arange(64) % len(examples.crops), None, model.config.crop_size)
     shape = ShapePrior.of_faces(examples.points, MODES, smoothness=max(0.1, 1 / len(examples.crops) ** 0.5))
     model.points.mean_shape, model.points.shape_modes = shape
-    stored = store(model, varied, fitted_card(card, len(examples.crops)))
+    card = fitted_card(
+        card, f"The whole network was fine-tuned, with `fit`, on {len(examples.crops):,} labelled faces."
+    )
+    stored = store(model, varied, card)
     return replace(stored, config=model.config.model_copy(update={"mirror": tuple(mirror), **LOOSER_SHAPE}))
+
+
+@torch.no_grad()
+def mirror_order(model: Dife, examples: Examples, pairs: Iterable[Sequence[str]] | None = None) -> list[int]:
+    """The `partners` of the points, by `model`'s embedding."""
+    step = -(-len(examples.crops) // FACES)
+    views = plain_views(examples.crops[::step], model.config.crop_size)
+    return partners(
+        examples.names, pairs, reflection_gaps(model(views)[0], model(views.flip(2))[0], examples.points[::step])
+    )
 
 
 def _with_supports(model: Dife, examples: Examples) -> Examples:

@@ -27,7 +27,7 @@ from zoo.store.configs import ModelConfig
 from zoo.store.folders import StoredModel
 
 Name = str | PathLike[str]  # of a shipped model, a folder or a repository on the Hub
-Labelled = str | PathLike[str] | Iterable[tuple[ImageInput, Faces]]
+Labelled = str | PathLike[str] | Iterable[str | PathLike[str] | tuple[ImageInput, Faces]]
 
 
 class Setup(NamedTuple):
@@ -51,7 +51,7 @@ class Pipeline:
 
     def __init__(self, stored: StoredModel, setup: Setup) -> None:
         self.stored, self.setup, self.config, self.card = stored, setup, stored.config, stored.card
-        self.blueprint = Blueprint(setup.network, stored.config, stored.weights)
+        self.blueprint = self._own_network()
         self.engine = setup.placement.engine(self.blueprint)
         self._poses: dict[Name, Pipeline] = {}
         self._fingerprint = ""
@@ -205,7 +205,7 @@ class Pipeline:
         raise self._cannot("transfer points")
 
     def fit(self, labelled: Labelled, mirror_pairs: Iterable[Sequence[str]] | None = None) -> "Pipeline":
-        raise self._cannot("be fitted to your points")
+        raise self._cannot("be fitted to your points", "faces-large")
 
     def require_angles(self) -> None:
         if not self.gives_angles:
@@ -251,6 +251,9 @@ class Pipeline:
             commit_message: The commit's title.
         """
         return replace(self.stored, card=self.card).push_to_hub(repo_id, private is not False, token, commit_message)
+
+    def _own_network(self) -> Blueprint:
+        return Blueprint(self.setup.network, self.config, self.stored.weights)
 
     def _cannot(self, task: str, other: str = "dife-all") -> InputError:
         return InputError(f'a {self.config.method} model cannot {task}; zoo.from_pretrained("{other}") can')

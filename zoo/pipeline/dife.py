@@ -1,8 +1,6 @@
 """The pipeline of the `dife` models: named points, an embedding, and `fit`."""
 
 from collections.abc import Iterable, Sequence
-from os import PathLike
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -42,8 +40,9 @@ class DifePipeline(LandmarkPipeline, EmbeddingPipeline):
             mirror_pairs: The names that swap in a mirror image, such as [("a", "b")]. By default those that differ
                 by left and right, and then those that lie opposite each other.
         """
-        from zoo.fitting.labels import read_labelled_faces
+        from zoo.fitting.labels import in_found_boxes, read_labelled
         from zoo.fitting.tuning import fit
 
-        faces = read_labelled_faces(Path(labelled), self) if isinstance(labelled, str | PathLike) else labelled
-        return self.with_weights(fit(self.blueprint, self.card, faces, mirror_pairs, self.setup.placement.device))
+        names, photos = read_labelled(labelled)
+        boxed, device = (in_found_boxes(photo, self) for photo in photos), self.setup.placement.device
+        return self.with_weights(fit(self.blueprint, self.card, names, boxed, mirror_pairs, device))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property
+from io import IOBase
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -120,8 +121,10 @@ class EmbeddingPipeline(Pipeline):
         target_box: ArrayLike | None,
     ) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
         """The target's boxes, their scores, and what `match` gives in them. The two photos are read side by side."""
-        # Threads must not both decode one image that PIL has only opened.
-        source, target = (load_image(image) if isinstance(image, Image.Image) else image for image in (source, target))
+        # Threads must not both decode one image that PIL has only opened, or read one open file.
+        source, target = (
+            load_image(image) if isinstance(image, Image.Image | IOBase) else image for image in (source, target)
+        )
         queries, heads = together(
             lambda: self._queries(source, points, source_box), lambda: self._embed_heads(target, _listed(target_box))
         )

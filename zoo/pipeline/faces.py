@@ -6,7 +6,7 @@ from zoo.backbones.vit_weights import PATCH, first_blocks, load_checkpoint
 from zoo.detection.tiles import TILES
 from zoo.errors import InputError
 from zoo.pipeline.base import Setup
-from zoo.pipeline.spotting import SpottingPipeline
+from zoo.pipeline.fitted import FittablePipeline
 from zoo.runtime.blueprint import Blueprint
 from zoo.store.configs import FacesConfig, VitConfig
 from zoo.store.folders import StoredModel
@@ -14,7 +14,7 @@ from zoo.store.folders import StoredModel
 WITHOUT_DOWNLOAD = "dife-all"
 
 
-class FacesPipeline(SpottingPipeline):
+class FacesPipeline(FittablePipeline):
     config: FacesConfig
     tiling = TILES
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from zoo.detection.tiles import PYRAMID
 from zoo.models.faces_scheme import Scheme
-from zoo.pipeline.spotting import SpottingPipeline
+from zoo.pipeline.fitted import FittablePipeline
 from zoo.store.configs import SmallFacesConfig
 
 
-class SmallFacesPipeline(SpottingPipeline):
+class SmallFacesPipeline(FittablePipeline):
     config: SmallFacesConfig
     tiling = PYRAMID
 

@@ -184,6 +184,57 @@ class SmallFacesConfig(SpottingConfig):
         return type(self)(names=("",) * count, mirror=(-1,) * count, **self.model_dump(include=sizes))
 
 
+class DecoderSizes(Settings):
+    """Of the decoder that `fit` adds to a model. The first four are those of that model."""
+
+    inputs: int = Field(gt=0, le=8192)  # channels of its features
+    cells: int = Field(gt=0, le=64)  # along each side of those
+    channels: int = Field(gt=0, le=512)  # of its embedding
+    marks: int = Field(gt=0, le=1001)  # its points, and its box's centre
+    tokens: int = Field(gt=0, le=512)  # principal components of the features
+    width: int = Field(gt=0, le=256)
+    blocks: int = Field(ge=0, le=8)
+
+
+class PointReaderConfig(NetworkConfig):
+    sizes: DecoderSizes
+    points: PositiveInt
+
+
+class FittedConfig(SpottingConfig):
+    """Of a `faces` model, with a decoder of other points. Its `crop_size` is that of its own, perhaps wider, view."""
+
+    method: Literal["fitted"] = "fitted"
+    base: FacesConfig | SmallFacesConfig
+    decoder: DecoderSizes
+    names: tuple[str, ...] = Field(min_length=1, max_length=1000)
+    mirror: tuple[int, ...]  # each point's partner: itself on the midline, and -1 if it has none
+    skeleton: tuple[tuple[int, int], ...] | None = None  # the points that drawings join; by default, by their names
+    layout: tuple[tuple[float, float], ...] | None = None  # of the points in the box of a subject that is no head
+    turns: bool = False  # whether such a subject is read from a view that is turned upright
+    subjects: int = 0  # how many it learned from
+    errors: tuple[tuple[float, float] | None, ...] = ()  # each point's, cross-validated: in pixels, and in box widths
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        count = len(self.names)
+        if {len(self.mirror), len(self.layout or self.names), len(self.errors or self.names)} != {count}:
+            raise ValueError("mirror, layout and errors must each have an entry for every name")
+        if not all(-1 <= partner < count for partner in self.mirror):
+            raise ValueError("mirror must give each of the names a partner, or -1")
+        if not self.base.crop_size <= self.crop_size <= 4 * self.base.crop_size:
+            raise ValueError("crop_size must be one to four times the base's")
+        return self
+
+    @property
+    def small(self) -> bool:  # type: ignore[override]
+        return self.base.small
+
+    @property
+    def reader(self) -> PointReaderConfig:
+        return PointReaderConfig(sizes=self.decoder, points=len(self.names))
+
+
 class VitConfig(NetworkConfig):
     small: ClassVar[bool] = False
     dynamic_int8: ClassVar[bool] = True
