@@ -23,7 +23,12 @@ if __name__ == "__main__":
     launch(demo)
 """
 # Only these travel, so that nothing that merely lies in the checkout is published.
-CONTENT = {Path(zoo.__file__).parent: ("**/*.py", "weights/*.md", "weights/*/*"), HERE: ("**/*.py", "examples/*")}
+CONTENT = {
+    Path(zoo.__file__).parent: ("**/*.py", "weights/*.md", "weights/*/*"),
+    HERE: ("**/*.py", "page/**/*.js", "page/**/*.css", "examples/*"),
+}
+# Spaces adds gradio[oauth,mcp], which caps pydantic; its own version of spaces; and on ZeroGPU, a cap on torch.
+SET_BY_SPACES = ("pydantic", "spaces", "torch")
 
 
 def assemble(folder: Path) -> None:
@@ -34,15 +39,23 @@ def assemble(folder: Path) -> None:
         for file in (file for pattern in patterns for file in package.glob(pattern) if not file.name.startswith(".")):
             (target := folder / file.relative_to(package.parent)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)
-    needed = [Requirement(line) for line in distribution("face-zoo").requires or ()]
-    names = [item.name for item in needed if item.marker is None or item.marker.evaluate({"extra": "space"})]
     files = {
         "app.py": APP,
         "README.md": (HERE / "README.md").read_text(encoding="utf-8").format(gradio=version("gradio")),
-        "requirements.txt": "".join(f"{name}=={version(name).partition('+')[0]}\n" for name in names),
+        "requirements.txt": "".join(f"{line}\n" for line in requirements()),
     }
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8")
+
+
+def requirements() -> list[str]:
+    """Pinned to the installed versions, but for those in which Spaces has a say."""
+    needed = [Requirement(line) for line in distribution("face-zoo").requires or ()]
+    return [
+        f"{item.name}{item.specifier}" if item.name in SET_BY_SPACES else f"{item.name}=={version(item.name)}"
+        for item in needed
+        if item.marker is None or item.marker.evaluate({"extra": "space"})
+    ]
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -103,11 +103,11 @@ def test_the_space_goes_up_private_with_pinned_requirements(hub):
     deploy.main(["me/zoo", "--zero-gpu"])
     repo, files = hub.repos["me/zoo"], hub.files("me/zoo")
     assert (repo["type"], repo["sdk"], repo["private"], repo["hardware"]) == ("space", "gradio", True, "zero-a10g")
-    pins = dict(line.split("==") for line in files["requirements.txt"].decode().split())
+    pins = dict(line.split("==") for line in files["requirements.txt"].decode().split() if "==" in line)
     front = ModelCard(files["README.md"].decode()).data
     assert (front["sdk_version"], front["app_file"], front["python_version"]) == (pins["gradio"], "app.py", "3.12")
     assert len(front["short_description"]) <= 60
-    assert "+" not in pins["torch"]
+    assert not [version for version in pins.values() if "+" in version]
     assert "accelerate" not in pins
     assert {name.partition("/")[0] for name in files} == {"README.md", "app.py", "requirements.txt", "space", "zoo"}
     assert {f"zoo/weights/{name}/model.safetensors" for name in zoo.list_models()} <= files.keys()

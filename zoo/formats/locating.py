@@ -4,12 +4,29 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path, PureWindowsPath
 
 from zoo.errors import InputError
 from zoo.media.listing import LeftOut, find_files
+
+_CONFINES = ContextVar[Path | None]("confines", default=None)
+
+
+@contextmanager
+def confined(folder: Path) -> Iterator[None]:
+    """For a stranger's labels: nothing outside `folder` is looked at, and a missing picture goes by its name."""
+    token = _CONFINES.set(folder)
+    try:
+        yield
+    finally:
+        _CONFINES.reset(token)
+
+
+def is_in_reach(path: Path) -> bool:
+    return (folder := _CONFINES.get()) is None or Path(os.path.abspath(path)).is_relative_to(folder)
 
 
 def loosely(name: str) -> str:
@@ -21,15 +38,27 @@ class Locator:
 
     def __init__(self) -> None:
         self.listings: dict[Path, dict[str, list[str]]] = {}
+        self.shortened: dict[str, str] = {}
 
     def beside(self, name: str, *folders: Path) -> str:
         """The file `name` in the first of `folders` that has it; where none has, in the first."""
-        return str(next(iter(self.find(name, *folders)), folders[0] / name.replace("\\", "/")))
+        place = next(iter(self.find(name, *folders)), folders[0] / name.replace("\\", "/"))
+        return str(place if is_in_reach(place) else folders[0] / PureWindowsPath(name).name)
 
     def find(self, name: str, *folders: Path) -> list[Path]:
         """The file `name` in each of `folders` that has it: exactly so if any has, or else loosely."""
         name = re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda byte: chr(int(byte[1], 16)), name)  # a byte that is not UTF-8
+        if (found := self._find(name, folders)) or _CONFINES.get() is None:
+            return found
+        last = PureWindowsPath(name).name
+        if (found := self._find(last, folders)) and self.shortened.setdefault(last, name) != name:
+            raise InputError(f"{last} could be {self.shortened[last]} or {name}; zip the labels with their folders")
+        return found
+
+    def _find(self, name: str, folders: Iterable[Path]) -> list[Path]:
         relative = Path(name.replace("\\", "/"))
+        steps = [relative, *relative.parents[:-1], Path(name)]
+        folders = [folder for folder in folders if all(is_in_reach(folder / step) for step in steps)]
         for spelling in (name, relative):
             if found := [folder / spelling for folder in folders if os.path.isfile(folder / spelling)]:
                 return found

@@ -1,0 +1,61 @@
+import shutil
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+from space.models import inference, own
+from space.ui import build, launch
+
+
+def forget():
+    """Whatever the process has kept of visitors' work."""
+    for memo in (inference.RECORDS, inference.EMBEDDINGS, inference.FITTED):
+        memo.clear()
+    own.load.cache_clear()
+
+
+class Server:
+    def __init__(self, uploads):
+        self.uploads, self.address = uploads, ""
+
+    def start(self):
+        self.demo = build()
+        self.address = launch(self.demo, prevent_thread_lock=True, quiet=True, server_port=urlsplit(self.address).port)
+
+    def stop(self):
+        """As a Space does, it loses its disk too."""
+        self.demo.close(verbose=False)
+        shutil.rmtree(self.uploads, ignore_errors=True)
+        forget()
+
+
+@pytest.fixture(scope="module")
+def uploads(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GRADIO_TEMP_DIR", str(folder := tmp_path_factory.mktemp("uploads")))
+        yield folder
+
+
+@pytest.fixture(scope="module")
+def server(uploads):
+    (server := Server(uploads)).start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def sent(uploads, tmp_path):
+    """Puts a file where an upload would be, and gives what the page would say of it."""
+
+    def send(path, name=None):
+        (folder := uploads / f"{tmp_path.name}-{len(list(uploads.iterdir()))}").mkdir()
+        return {"path": shutil.copy(path, folder), "name": name or Path(path).name}
+
+    return send
+
+
+@pytest.fixture
+def quick_fit(monkeypatch):
+    """A fraction of the steps: how well a model learns is for the tests of `fit`."""
+    monkeypatch.setattr("zoo.fitting.tuning.MAX_STEPS", 3)
