@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from zoo.detection.sightings import Sighting
 from zoo.detection.widening import Widened, marks_of
-from zoo.faces import Faces
 from zoo.fitting.report import Doubt, PointError, Report
 from zoo.geometry.boxes import centres, sides
 from zoo.geometry.shapes import likeliest_shape
@@ -124,11 +122,6 @@ class FittedPipeline(FittablePipeline):
             centre = known[-1]
             points = likeliest_shape(points, spreads, expected, self.blueprint.weights["decoder.modes"])
         return [np.vstack([points, centre]), scores, visible, belief, kinds, rolls, side, embedding, *pose]
-
-    def to_faces(self, heads: Sequence[Sighting], size: tuple[int, int], boxes: np.ndarray | None = None) -> Faces:
-        faces = super().to_faces(heads, size, boxes)
-        faces.kinds = faces.kinds if self.gives_kinds else None
-        return faces
 
     def _own_network(self) -> Blueprint:
         return Blueprint("zoo.models.fitted:PointReader", self.config.reader, part(self.stored.weights, READER))

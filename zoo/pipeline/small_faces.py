@@ -4,13 +4,19 @@ import numpy as np
 
 from zoo.detection.tiles import PYRAMID
 from zoo.models.faces_scheme import Scheme
+from zoo.pipeline.base import Setup
 from zoo.pipeline.fitted import FittablePipeline
 from zoo.store.configs import SmallFacesConfig
+from zoo.store.folders import StoredModel
 
 
 class SmallFacesPipeline(FittablePipeline):
     config: SmallFacesConfig
     tiling = PYRAMID
+
+    def __init__(self, stored: StoredModel, setup: Setup) -> None:
+        super().__init__(stored, setup)
+        self.gives_kinds = self.config.heads
 
     @property
     def scheme(self) -> Scheme:

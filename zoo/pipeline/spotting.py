@@ -91,7 +91,7 @@ class SpottingPipeline(EmbeddingPipeline):
             scores,
             angles=to_angles(np.array([head.rotation for head in heads]).reshape(-1, 3, 3)) if posed else None,
             box_scores=[head.score for head in heads],
-            kinds=[self.config.kinds[head.kinds.argmax()] for head in heads],
+            kinds=[self.config.kinds[head.kinds.argmax()] for head in heads] if self.gives_kinds else None,
             angle_scores=[head.rotation_score for head in heads] if posed else None,
         )
 

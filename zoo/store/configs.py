@@ -164,6 +164,7 @@ class SmallFacesConfig(SpottingConfig):
     names: tuple[str, ...] = Field(default=("nose",), min_length=1)
     mirror: tuple[int, ...] = (0,)  # each point's partner: itself on the midline, and -1 if it has none
     context: PositiveFloat = 1.2  # box widths across a head's view
+    heads: bool = True  # or some other subject, which has no kind
     skeleton: tuple[tuple[int, int], ...] | None = None  # the points that drawings join; by default, by their names
 
     @model_validator(mode="after")
