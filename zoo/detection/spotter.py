@@ -28,6 +28,7 @@ HOPEFUL = 0.15  # the reader's belief in a head, under which another look is was
 MAX_LOOKS = 3
 CLEAR, CLEARLY_HIDDEN = 0.85, 0.1  # scores; an eye or a nose between them is put to a vote
 WIDER = 1.2
+SUPPORT = 0.25  # the power with which the finder's score and a face's points count in a head's score
 
 
 class Candidate(NamedTuple):
@@ -82,8 +83,8 @@ class Spotter(NamedTuple):
                 break
             best = max(best, last, key=self._merit)
         # The finder doubts a head that fills its picture, and the reader's belief tells objects better.
-        support = candidate.score * (self._sureness(best) if self.scheme.is_face else 1)
-        return best._replace(score=float(support**0.25 * best.belief), finder_score=candidate.score)
+        support = candidate.score * (self.scheme.sureness(best.scores) if self.scheme.is_face else 1)
+        return best._replace(score=float(support**SUPPORT * best.belief), finder_score=candidate.score)
 
     def settle(self, image: Image.Image, sighting: Sighting) -> Sighting:
         """Unless its points are clear, a wider view and a mirrored or nearer one have their say too."""
@@ -125,12 +126,7 @@ class Spotter(NamedTuple):
         return bool(seen > CLEAR and not ((scores > CLEARLY_HIDDEN) & (scores < CLEAR)).any())
 
     def _merit(self, sighting: Sighting) -> float:
-        return sighting.belief * self._sureness(sighting) + 0.1 * self._well_framed(sighting)
-
-    def _sureness(self, sighting: Sighting) -> float:
-        """Of its points: on a face, the better eye and the nose, which every head shows."""
-        scores = sighting.scores
-        return (scores[:2].max() + scores[2]) / 2 if self.scheme.is_face else scores.mean()
+        return sighting.belief * self.scheme.sureness(sighting.scores) + 0.1 * self._well_framed(sighting)
 
     def _same_head(self, sightings: list[Sighting]) -> np.ndarray:
         """(N, N). Two heads that touch share much of their boxes, but not their points."""

@@ -48,7 +48,11 @@ def reflection_gaps(embedding: Tensor, mirrored: Tensor, points: Tensor) -> Tens
     vectors = F.normalize(sample(embedding, points.nan_to_num()), dim=-1)
     opposite = locate(SHARPNESS * similarity(vectors, mirrored))[0] * torch.tensor([-1, 1])
     opposite[points.isnan()] = torch.nan
-    return (opposite[:, :, None] - points[:, None]).nanmedian(0).values.norm(dim=-1)
+    # The labels' own heights on the face tell close neighbours apart, such as the lips.
+    across = torch.view_as_complex((opposite - points).nan_to_num()).square().sum(1, keepdim=True).sqrt().sgn()
+    heights = (torch.view_as_complex(points.contiguous()) * across.conj()).imag
+    unlevel = (heights[:, :, None] - heights[:, None]).nanmean(0).abs()
+    return (opposite[:, :, None] - points[:, None]).nanmedian(0).values.norm(dim=-1).hypot(2 * unlevel)
 
 
 def _from_pairs(names: list[str], pairs: Iterable[Sequence[str]]) -> dict[int, int]:

@@ -111,8 +111,7 @@ def _search(photo: LabelledPhoto, spotter: Spotter, everywhere: bool = True) -> 
 
 def _plainness(head: Sighting, spotter: Spotter) -> float:
     """The reader believes in a head wherever it is shown a whole small animal, but is then unsure of its points."""
-    scores = head.scores
-    return head.belief * float((scores[:2].max() + scores[2]) / 2 if spotter.scheme.is_face else scores.mean())
+    return head.belief * spotter.scheme.sureness(head.scores)
 
 
 def _with_guesses(photo: LabelledPhoto, seen: Seen, spotter: Spotter) -> Seen:

@@ -5,7 +5,7 @@ import numpy as np
 from zoo.geometry.templates import as_complex
 
 BENDING = 0.025  # in a view's coordinates: of the smooth changes of shape that the labels did not show
-TRUST = 0.2  # a point's variance, as a share of that of its heatmap
+TRUST = 0.4  # a point's variance, as a share of that of its heatmap
 OWN = 0.008  # how far a point moves by itself
 
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 NAMES = (
     "right_eye",
     "left_eye",
@@ -33,6 +35,10 @@ class Scheme(NamedTuple):
     def is_face(self) -> bool:
         """Whether it begins with the eyes and the nose, which every head has."""
         return self.names[:3] == NAMES[:3]
+
+    def sureness(self, scores: np.ndarray) -> float:
+        """From the points' `scores` (K,): on a face, the better eye and the nose, which every head shows."""
+        return float((scores[:2].max() + scores[2]) / 2 if self.is_face else scores.mean())
 
     def order(self, mirrored: bool) -> list[int]:
         """Which point has each name in a view."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
+from zoo.detection.spotter import SUPPORT
 from zoo.detection.widening import Widened, marks_of
 from zoo.fitting.report import Doubt, PointError, Report
 from zoo.geometry.boxes import centres, sides
@@ -112,7 +113,7 @@ class FittedPipeline(FittablePipeline):
         if method == "scan":
             return self.base.decode(method, features)
         features, results = self._widened.decode(features)
-        known, _, _, _, kinds, rolls, side, embedding, *pose = results
+        known, known_scores, _, _, kinds, rolls, side, embedding, *pose = results
         found = self.engine.run("read", [features], embedding, marks_of(results))
         points, spreads, expected, scores, visible, belief = (values[0] for values in found)
         if self._template:
@@ -120,6 +121,8 @@ class FittedPipeline(FittablePipeline):
             centre, side, rolls, pose = centres(box), sides(box) / 2, _chances(roll, len(rolls)), []
         else:
             centre = known[-1]
+            if self.base.scheme.is_face and not self.scheme.is_face:  # as the base's threshold expects
+                belief = belief * self.base.scheme.sureness(known_scores) ** SUPPORT
             points = likeliest_shape(points, spreads, expected, self.blueprint.weights["decoder.modes"])
         return [np.vstack([points, centre]), scores, visible, belief, kinds, rolls, side, embedding, *pose]
 
