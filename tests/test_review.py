@@ -19,6 +19,7 @@ from zoo.geometry.templates import Template
 from zoo.geometry.windows import Window, wrapped
 from zoo.jobs.review import clear_sample, most_doubtful
 from zoo.models.faces_scheme import Scheme
+from zoo.store.parts import joined, packed, part
 from zoo.visibility import OCCLUDED
 
 NAMES = ["snout", "left_ear", "right_ear", "tail"]
@@ -121,3 +122,13 @@ def test_a_layout_frames_its_subject_at_any_roll_and_in_a_mirror(roll, side, mis
 def test_a_body_that_is_seen_from_either_side_is_not_turned():
     horse = np.array([[0, 0], [30, 30], [30, 90], [90, 90], [90, 30.0]])
     assert not Template.of(np.array([horse, horse * (-1, 1)] * 3)).turns
+
+
+def test_packed_kernels_take_half_the_space_and_come_back():
+    kernel = (
+        np.random.default_rng(0).normal(size=(16, 64, 3, 3)) * np.logspace(-3, 1, 16)[:, None, None, None]
+    ).astype("f2")
+    weights = packed(joined({"base": {"kernel": kernel, "bias": np.ones(16, "f4")}}))
+    back = part(weights, "base")
+    assert (weights["base.kernel"].nbytes, list(back)) == (kernel.nbytes / 2, ["kernel", "bias"])
+    assert (np.abs(back["kernel"] - kernel).max((1, 2, 3)) < np.abs(kernel).max((1, 2, 3)) / 200).all()

@@ -20,6 +20,7 @@ from zoo.store import configs
 from zoo.store.archives import unpacked
 from zoo.store.folders import CARD, CONFIG, WEIGHTS, StoredModel
 from zoo.store.hub import download, namespace
+from zoo.store.parts import expanded
 
 if TYPE_CHECKING:
     import torch
@@ -99,7 +100,7 @@ def read(name: Name, revision: str | None = None) -> StoredModel:
 
 
 def blueprint(stored: StoredModel) -> Blueprint:
-    return Blueprint(METHODS[stored.config.method].network, stored.config, stored.weights)
+    return Blueprint(METHODS[stored.config.method].network, stored.config, expanded(stored.weights))
 
 
 def assemble(stored: StoredModel, placement: Placement, finder: HeadFinder | Name | None = None) -> Pipeline:

@@ -28,7 +28,9 @@ class PointReader(Network):
             "embedding": torch.zeros(1, 2 * sizes.cells, 2 * sizes.cells, sizes.channels),
             "marks": torch.zeros(1, sizes.marks, 3),
         }
-        return {"read": Signature(inputs, FOUND)}
+        each_point = (*self.decoder.PER_POINT, "anchors", "leeway")
+        free = {name: (0,) for name in self.state_dict() if name.split(".")[1] in each_point}
+        return {"read": Signature(inputs, FOUND, free)}
 
     def read(self, features: Tensor, embedding: Tensor, marks: Tensor) -> tuple[Tensor, ...]:
         """A view's `features` (N, h, w, F), and the base's `embedding` and `marks` there → its `results`."""

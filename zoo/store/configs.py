@@ -201,6 +201,9 @@ class PointReaderConfig(NetworkConfig):
     sizes: DecoderSizes
     points: PositiveInt
 
+    def architecture(self) -> Self:
+        return self.model_copy(update={"points": 7})
+
 
 class FittedConfig(SpottingConfig):
     """Of a `faces` model, with a decoder of other points. Its `crop_size` is that of its own, perhaps wider, view."""
