@@ -13,6 +13,7 @@ from tests.photos import CAT, PERSON, gaps
 from zoo.detection.following import Follower
 from zoo.detection.sightings import Sighting
 from zoo.detection.spotter import Candidate, Spotter
+from zoo.detection.tiles import PYRAMID
 from zoo.detection.tracks import Tracker
 from zoo.geometry.boxes import boxes_at, centres
 from zoo.jobs.stream import Position, annotate_files
@@ -127,6 +128,16 @@ def test_a_head_keeps_the_finders_score_however_often_it_is_read(monkeypatch):
     scores = [record.faces.box_scores[0] for record in followed(scene((RED, 20, 50, step)) for step in range(6))]
     assert scores == [scores[0]] * 6
     assert scores[0] < 0.9
+
+
+def test_a_sure_head_that_a_pyramid_finds_at_two_sizes_is_read_once():
+    spotter, image = SquareSpotter(None, None, SIDE, 0.5, tiling=PYRAMID), scene((RED, 20, 50), (BLUE, 200, 100))
+    red, blue = squares(image)
+    around = [boxes_at(centres(box) + shift, np.array(3 * SIDE)) for box, shift in ((red, 0), (blue, 30))]
+    WORK.clear()
+    # The blue head lies within a better candidate, which turns out to be none.
+    found = spotter.examine(image, [Candidate(box) for box in (red, *around, blue)])
+    assert (len(found), WORK["looks"]) == (2, 3)
 
 
 def test_a_cut_ends_every_track():

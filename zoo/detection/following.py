@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from zoo.detection.motion import Template
 from zoo.detection.sightings import Sighting
-from zoo.detection.spotter import LIKELY, SURE, Candidate, Spotter
+from zoo.detection.spotter import Candidate, Spotter
 from zoo.geometry.boxes import iou, sides
 from zoo.media.exposure import brightened
 from zoo.media.scenes import Shot
@@ -122,9 +122,7 @@ class Follower(NamedTuple):
 
         known = spotter.distinct(list(in_parallel(follow, list(seeds))))
         taken = (iou(boxes, np.reshape([one.box for one in known], (-1, 4))) > SAME_BOX).any(1)
-        least = LIKELY if any(one.score >= SURE for one in known) else 0
-        others = [one for one, skip in zip(candidates, taken, strict=True) if not skip and one.score >= least]
-        found = spotter.distinct(known + spotter.examine(image, others))
+        found = spotter.examine(image, list(compress(candidates, ~taken)), known)
         heads = [Head.read_in(picture, one) for one in in_parallel(partial(spotter.settle, image), found)]
         is_known = [_is_among(one, known) for one in found]
         return (

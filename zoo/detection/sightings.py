@@ -70,5 +70,6 @@ def _with_common_rotation(sightings: Sequence[Sighting]) -> Sighting:
 
 def likeliest_roll(chances: np.ndarray) -> float:
     """From the probabilities of equal steps around the circle: the mean near their mode."""
-    near = chances.argmax() + np.arange(-1, 2)
-    return wrapped(float(np.average(near, weights=chances[near % len(chances)])) * 360 / len(chances))
+    mode, values = int(chances.argmax()), chances.tolist()
+    before, here, after = values[mode - 1], values[mode], values[(mode + 1) % len(values)]
+    return wrapped((mode + (after - before) / (before + here + after)) * 360 / len(values))

@@ -1,5 +1,6 @@
 """Finding and reading heads in one: a finder proposes, and the reader of each upright view judges and corrects it."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain, compress
@@ -12,7 +13,7 @@ from zoo.detection.candidates import survivors
 from zoo.detection.pyramid import smallest_head
 from zoo.detection.sightings import Sighting, likeliest_roll, vote
 from zoo.detection.tiles import TILES, Tile, Tiling
-from zoo.geometry.boxes import areas, boxes_at, centres, intersections, iou, sides
+from zoo.geometry.boxes import areas, centres, intersections, iou, sides
 from zoo.geometry.windows import Window, wrapped
 from zoo.models.faces_scheme import CONTEXT, FACE, Scheme
 from zoo.runtime.workers import in_parallel
@@ -49,18 +50,22 @@ class Spotter(NamedTuple):
         """Every head, best first."""
         return self.examine(image, self.candidates(image))
 
-    def examine(self, image: Image.Image, candidates: list[Candidate]) -> list[Sighting]:
-        """The heads among `candidates`, which come best first."""
-        likely = sum(candidate.score >= LIKELY for candidate in candidates)
-        seen = list(in_parallel(partial(self.follow, image), candidates[:likely]))
+    def examine(
+        self, image: Image.Image, candidates: list[Candidate], known: Sequence[Sighting] = ()
+    ) -> list[Sighting]:
+        """The heads among those that are `known`, and among `candidates`, which come best first."""
+        likely, follow = sum(candidate.score >= LIKELY for candidate in candidates), partial(self.follow, image)
+        seen = list(known)
+        for some in _in_rounds(candidates[:likely]) if self.tiling.repeats else [candidates[:likely]]:
+            seen += in_parallel(follow, _beside(seen, some))
         if not any(one.score >= SURE for one in seen):
-            seen += in_parallel(partial(self.follow, image), candidates[likely : likely + MAX_FAINT])
+            seen += in_parallel(follow, candidates[likely : likely + MAX_FAINT])
         return self.distinct(seen)
 
     def distinct(self, seen: list[Sighting]) -> list[Sighting]:
         """Those that score enough, each head once, best first."""
         seen = sorted((one for one in seen if one.score >= self.threshold), key=lambda one: -one.score)
-        return list(compress(seen, survivors(self._same_head(seen)))) if seen else []
+        return list(compress(seen, survivors(self._same_head(seen)))) if len(seen) > 1 else seen
 
     def candidates(self, image: Image.Image) -> list[Candidate]:
         """The finder's peaks, best first."""
@@ -96,27 +101,30 @@ class Spotter(NamedTuple):
         return vote([sighting, *in_parallel(partial(self.look, image), views)])
 
     def look(self, image: Image.Image, window: Window) -> Sighting:
-        return Sighting.of(self.read(window.cut(image, self.view_size)), window, self.scheme)
+        return Sighting.of(self.read(self.tiling.view(image, window, self.view_size)), window, self.scheme)
 
     def view(self, box: np.ndarray, roll: float) -> Window:
         return upright_view(box, roll, self.scheme.context)
 
     def _peaks(self, image: Image.Image, tile: Tile) -> list[Candidate]:
         (scores,), offsets, (lengths,), rolls = self.scan(self.tiling.cut(image, tile))
-        peaks, cell = [], tile.pitch / 2
-        for y, x in np.argwhere((scores > FAINT) & (lengths * cell < tile.largest)).tolist():
-            centre = tile.corner + cell * (np.array([x, y]) + 0.5 + offsets[:, y, x] * lengths[y, x])
-            box = boxes_at(centre, np.array(cell * lengths[y, x]))
-            if (box[2:] > 0).all() and (box[:2] < image.size).all():
-                peaks.append(Candidate(box, likeliest_roll(rolls[:, y, x]), float(scores[y, x])))
+        peaks, cell, (left, top) = [], tile.pitch / 2, tile.corner.tolist()
+        for row, column in np.argwhere((scores > FAINT) & (lengths * cell < tile.largest)).tolist():
+            across, down = (offsets[:, row, column] * lengths[row, column]).tolist()
+            x, y = left + cell * (column + 0.5 + across), top + cell * (row + 0.5 + down)
+            half = cell * float(lengths[row, column]) / 2
+            if -half < x < image.width + half and -half < y < image.height + half:
+                box = np.array([x - half, y - half, x + half, y + half])
+                peaks.append(Candidate(box, likeliest_roll(rolls[:, row, column]), float(scores[row, column])))
         return peaks
 
     def _well_framed(self, sighting: Sighting) -> bool:
-        window, side = sighting.window, sides(sighting.box)
-        return bool(
+        window, (x0, y0, x1, y1) = sighting.window, sighting.box.tolist()
+        side = max(x1 - x0, y1 - y0)
+        return (
             abs(wrapped(sighting.roll - window.roll)) < TURNED
-            and np.linalg.norm(centres(sighting.box) - window[:2]) < OFF_CENTRE * side
-            and abs(np.log(side * self.scheme.context / window.side)) < OFF_SIZE
+            and math.dist(((x0 + x1) / 2, (y0 + y1) / 2), window[:2]) < OFF_CENTRE * side
+            and abs(math.log(side * self.scheme.context / window.side)) < OFF_SIZE
         )
 
     def _clear(self, sighting: Sighting) -> bool:
@@ -133,8 +141,30 @@ class Spotter(NamedTuple):
         boxes, points = np.array([one.box for one in sightings]), np.array([one.points for one in sightings])
         gaps = np.linalg.norm(points[:, None] - points, axis=-1)
         gap = np.maximum(gaps[..., :2].min(-1), gaps[..., 2]) if self.scheme.is_face else np.median(gaps, -1)
-        nested = intersections(boxes, boxes) > 0.85 * np.minimum.outer(areas(boxes), areas(boxes))
-        return nested | (iou(boxes, boxes) > 0.6) | (gap < 0.15 * np.maximum.outer(sides(boxes), sides(boxes)))
+        near = gap < 0.15 * np.maximum.outer(sides(boxes), sides(boxes))
+        return _nested(boxes, boxes) | (iou(boxes, boxes) > 0.6) | near
+
+
+def _nested(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """(N, 4) and (M, 4) → whether one of each pair lies within the other (N, M)."""
+    return intersections(a, b) > 0.85 * np.minimum.outer(areas(a), areas(b))
+
+
+def _in_rounds(candidates: list[Candidate]) -> list[list[Candidate]]:
+    """Those that may be a better one at another size come second, and then seldom need a look."""
+    if len(candidates) < 2:
+        return [candidates]
+    boxes = np.array([candidate.box for candidate in candidates])
+    first = survivors(_nested(boxes, boxes))
+    return [list(compress(candidates, first)), list(compress(candidates, ~first))]
+
+
+def _beside(seen: list[Sighting], candidates: list[Candidate]) -> list[Candidate]:
+    """Those of `candidates` that are not a head that is sure already."""
+    sure = np.array([one.box for one in seen if one.score >= SURE])
+    if not len(sure) or not candidates:
+        return candidates
+    return list(compress(candidates, ~_nested(np.array([one.box for one in candidates]), sure).any(1)))
 
 
 def upright_view(box: np.ndarray, roll: float, context: float = CONTEXT) -> Window:

@@ -11,6 +11,7 @@ from PIL import Image
 from zoo.backbones.vit_weights import PATCH
 from zoo.detection.pyramid import SAMPLE_GAP, SAMPLES, smallest_head, zooms
 from zoo.geometry.crops import crop
+from zoo.geometry.windows import Window
 
 SMALLEST = 1.2  # a head, in patches
 FEWEST, MOST = 256, 640  # patches in one picture: a thumbnail is enlarged, and attention grows with their square
@@ -34,11 +35,15 @@ class Tiling(NamedTuple):
     patch: int  # the pixels across one cell of a picture's features
     tiles: Callable[[tuple[int, int]], list[Tile]]  # for a photo's size
     rough: bool = False  # whether only a few of the photo's pixels are read for each of the picture's
+    repeats: bool = False  # whether most heads are found in two pictures, at sizes that are far apart
 
     def cut(self, image: Image.Image, tile: Tile) -> np.ndarray:
         across, down = (self.patch * tile.patches).tolist()
         samples = min(SAMPLES, math.ceil(tile.pitch / self.patch / SAMPLE_GAP)) if self.rough else 0
         return crop(image, tile.box, (across, down), samples)
+
+    def view(self, image: Image.Image, window: Window, size: int) -> np.ndarray:
+        return window.cut(image, size, SAMPLES if self.rough and window.side > SAMPLES * size else 0)
 
 
 def tiles(size: tuple[int, int]) -> list[Tile]:
@@ -71,4 +76,4 @@ def levels(size: tuple[int, int]) -> list[Tile]:
     return list(map(Tile, (extent - counts * pitches[:, None]) / 2 - 0.5, counts, pitches, largest))
 
 
-TILES, PYRAMID = Tiling(PATCH, tiles), Tiling(STRIDE, levels, rough=True)
+TILES, PYRAMID = Tiling(PATCH, tiles), Tiling(STRIDE, levels, rough=True, repeats=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from PIL import Image
 
-from zoo.geometry.boxes import boxes_at, centres, sides
+from zoo.geometry.boxes import centres, sides
 from zoo.geometry.crops import crop
 
 
@@ -54,11 +54,16 @@ class Window(NamedTuple):
         frame[:2, :2] = self.axes
         return frame
 
-    def cut(self, image: Image.Image, size: int) -> np.ndarray:
-        """The view as uint8 (size, size, 3). It is scaled before it is turned, since turning does not antialias."""
-        margin = math.ceil(size * (np.abs(self.axes[0]).sum() - 1) / 2)
-        field = boxes_at(np.array([self.x, self.y]), np.array(self.side * (1 + 2 * margin / size)))
-        pixels = crop(image, field, size + 2 * margin)
+    def cut(self, image: Image.Image, size: int, samples: int = 0) -> np.ndarray:
+        """The view as uint8 (size, size, 3), with `samples` as in `crop`.
+
+        It is scaled before it is turned, since turning does not antialias.
+        """
+        turn = math.radians(self.roll)
+        margin = math.ceil(size * (abs(math.cos(turn)) + abs(math.sin(turn)) - 1) / 2)
+        half = self.side * (1 + 2 * margin / size) / 2
+        field = np.array([self.x - half, self.y - half, self.x + half, self.y + half])
+        pixels = crop(image, field, size + 2 * margin, samples)
         if self.roll:
             turned = Image.fromarray(pixels).rotate(self.roll, Image.Resampling.BILINEAR)
             pixels = np.asarray(turned)[margin : margin + size, margin : margin + size]

@@ -39,7 +39,7 @@ DEMUXERS = {
     "yuv4mpegpipe": ".y4m",
 }
 SUFFIXES = frozenset(" ".join(DEMUXERS.values()).split())
-LAYOUTS = {"RGB": "rgb24", "L": "yuv420p"}  # most videos are in the latter, whose first plane is their grey
+GREY_FIRST = ("gray", "yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p")  # need no conversion to grey
 MOST_STRETCH = 4  # a pixel's shape beyond this is a writer's mistake
 STAMPED = ("mov", "matroska")  # the demuxers whose stamps are each frame's time
 EXACT, NEAR, LONGEST = 2e-4, 2.0, 1e7  # seconds: a table's rounding; too near to seek; longer than any video
@@ -147,10 +147,15 @@ def _is_mirrored(decoded: Any) -> bool:
 
 def _as_shown(decoded: Any, width: int, mirrored: bool, mode: str, side: int | None = None) -> Image.Image:
     shape = (side, side) if side else (width, decoded.height)
-    scale = _scaler(mode, side, threading.get_ident()).reformat
-    plane = scale(decoded, *shape, LAYOUTS[mode], interpolation="POINT" if side else None, threads=1).planes[0]
-    image = Image.new(mode, shape, None)
-    image.frombytes(memoryview(plane), "raw", mode, abs(plane.line_size), np.sign(plane.line_size))
+    if mode == "L" and decoded.format.name in GREY_FIRST and shape == (decoded.width, decoded.height):
+        plane = decoded.planes[0]
+        stride, direction = abs(plane.line_size), -1 if plane.line_size < 0 else 1
+        image = Image.frombuffer("L", shape, memoryview(plane), "raw", "L", stride, direction)
+    else:
+        scale = _scaler(side, threading.get_ident()).reformat
+        pixels = scale(decoded, *shape, "rgb24", interpolation="POINT" if side else None, threads=1)
+        image = Image.fromarray(pixels.to_ndarray())
+        image = image if mode == "RGB" else image.convert(mode)
     if mirrored:  # FFmpeg's angle is that of the x axis, which this flip leaves alone
         image = ImageOps.flip(image)
     return image.rotate(decoded.rotation, expand=True) if decoded.rotation else image
