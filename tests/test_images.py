@@ -152,6 +152,7 @@ def test_tensors():
         assert difference(load_image(tensor), RGB) == 0
     assert difference(load_image(torch.tensor(GREY)[None]), GREY) == 0
     assert (is_one_image(first), is_one_image(first[None])) == (True, False)
+    assert not is_one_image({"a.jpg": "horse", "b.jpg": "cow"})
 
 
 def test_bytes_and_open_files_are_read_as_their_file_is(tmp_path):

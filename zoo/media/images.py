@@ -67,8 +67,10 @@ def from_bgr(pixels: np.ndarray | Tensor) -> Image.Image:
 
 
 def is_one_image(source: object) -> bool:
-    """As against a collection of them."""
-    single = isinstance(source, str | os.PathLike | Image.Image | Encoded | io.IOBase | Mapping)
+    """As against a collection of them, such as a dict whose keys are paths."""
+    if isinstance(source, Mapping):
+        return "bytes" in source or any(isinstance(value, Image.Image) for value in source.values())
+    single = isinstance(source, str | os.PathLike | Image.Image | Encoded | io.IOBase)
     return single or getattr(source, "ndim", 4) in (2, 3)
 
 
