@@ -14,7 +14,7 @@ from zoo.evaluation.discovery import discovery_error
 from zoo.evaluation.fewshot import fewshot_error
 from zoo.evaluation.labelled import read_labelled
 from zoo.evaluation.photos import photo_error
-from zoo.evaluation.pose import pose_error, pose_steadiness
+from zoo.evaluation.pose import pose_error, pose_steadiness, pose_turns
 from zoo.evaluation.scores import score_quality
 from zoo.evaluation.transfer import transfer_error
 from zoo.evaluation.wild import wild_accuracy
@@ -39,6 +39,7 @@ def define(parser: argparse.ArgumentParser) -> None:
     task("photo", 1, photo_error, "whole photos: the share of heads found, and the named points' error")
     task("scores", 1, score_quality, "how well the scores rank the worst tenth of the points")
     task("pose", 1, pose_error, "the head angles' mean absolute error")
+    task("turned", 1, pose_turns, "the head angles' scale: a head with one eye hidden must be turned far")
     task("steady", 1, pose_steadiness, "the head angles' consistency, on a set without angles")
     transfer = task("transfer", 2, transfer_error, "points moved between random faces of two sets")
     transfer.add_argument("--pairs", default=600, **count)

@@ -7,11 +7,13 @@ from zoo.errors import InputError
 from zoo.evaluation.labelled import annotated
 from zoo.formats.imagefolder import Row
 from zoo.geometry.boxes import centres, sides, squares
-from zoo.geometry.rotations import degrees_apart, to_matrices
+from zoo.geometry.rotations import degrees_apart, to_matrices, turns
 from zoo.media.images import load_image
 from zoo.pipeline.base import Pipeline
 
 TURN = 20  # degrees
+SIDE, FRONT = 40, 60  # degrees aside: the least for a head with one eye hidden, and the most for one that shows both
+EYES = ["right_eye", "left_eye"]
 
 
 def pose_error(model: Pipeline, rows: list[Row]) -> dict[str, float]:
@@ -24,6 +26,34 @@ def pose_error(model: Pipeline, rows: list[Row]) -> dict[str, float]:
     found = np.array([faces.angles for faces in annotated(model, rows)])
     yaw, pitch, roll = errors = np.abs((found[:, 0] - truth + 180) % 360 - 180).mean(0)
     return {"mae": errors.mean(), "yaw": yaw, "pitch": pitch, "roll": roll, "always_frontal": np.abs(truth).mean()}
+
+
+def pose_turns(model: Pipeline, rows: list[Row]) -> dict[str, float]:
+    """The angles' scale, for sets that say which eyes are `hidden`. A measure that no head suits is NaN.
+
+    Of the heads that show one eye, `side` is the share that are turned far enough, the right way, and `side_median`
+    their turn. Of those that show both, `front` is the share that are not turned too far, and `eye_line` the mean
+    degrees between the line of the eyes and the head's own axis.
+    """
+    model.require_angles()
+    sideways, frontal, tilts = [], [], []
+    rows = [row for row in rows if {eye for eye in EYES if eye in row.names or eye in (row.hidden or ())} == {*EYES}]
+    for row, faces in zip(rows, annotated(model, rows), strict=True):
+        (rotation,), seen = faces.rotations, [eye for eye in EYES if eye not in (row.hidden or ())]
+        if len(seen) == 1:
+            sideways.append(turns(rotation) * (1 if seen == ["left_eye"] else -1))
+        elif seen:
+            right, left = row.named(EYES)
+            frontal.append(abs(turns(rotation)) < FRONT)
+            tilts.append(abs(np.angle(complex(*rotation[:2, 0]) * complex(*(left - right)).conjugate(), deg=True)))
+    if not (sideways or frontal):
+        raise InputError("no head has both right_eye and left_eye among its anchors, or one there and the other hidden")
+    return {
+        "side": np.mean(np.greater_equal(sideways, SIDE)) if sideways else np.nan,
+        "side_median": np.median(sideways or np.nan),
+        "front": np.mean(frontal or np.nan),
+        "eye_line": np.mean(tilts or np.nan),
+    }
 
 
 def pose_steadiness(model: Pipeline, rows: list[Row]) -> dict[str, float]:

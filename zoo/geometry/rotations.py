@@ -30,6 +30,14 @@ def to_angles(matrices: np.ndarray) -> np.ndarray:
     return np.degrees(np.stack([yaw, pitch, roll], -1))
 
 
+def turns(matrices: np.ndarray) -> np.ndarray:
+    """How far aside (...,) heads with rotations (..., 3, 3) are seen, in degrees: 90 when the left cheek faces us.
+
+    It is the yaw of a level head, and unlike the yaw it stays as the head nods or the picture rolls.
+    """
+    return np.degrees(np.arcsin(np.clip(-matrices[..., 2, 0], -1, 1)))
+
+
 def degrees_apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The angles (...,) between rotations (..., 3, 3)."""
     return np.degrees(np.arccos(np.clip(((first * second).sum((-1, -2)) - 1) / 2, -1, 1)))
