@@ -201,7 +201,7 @@ def trainers(photos: Photos, folder: Path) -> None:
 
     heads = album(photos["256×192"], 24, folder)
     for name, (method, recipe_class, default) in TRAINERS.items():
-        if name == "faces":  # it needs labels
+        if name in ("faces", "pose"):  # they need labels
             continue
         changes = {"steps": 30} | {
             "sgll": {"epochs": 1, "views": 0},

@@ -9,7 +9,7 @@ from model_cards.render import HERE, Measured, with_results
 from zoo.evaluation.discovery import discovery_error
 from zoo.evaluation.labelled import read_labelled
 from zoo.evaluation.photos import photo_error
-from zoo.evaluation.pose import pose_error, pose_steadiness
+from zoo.evaluation.pose import pose_error, pose_steadiness, pose_turns
 from zoo.evaluation.transfer import transfer_error
 from zoo.evaluation.wild import wild_accuracy
 from zoo.pipeline.base import Pipeline
@@ -30,6 +30,9 @@ def measure(name: str, model: Pipeline, data: Path) -> Measured:
 
     if method == "faces":
         runs += [("wild", one, wild_accuracy(model, test(one)), ("found", "right")) for one in ("wild", "bird", "farm")]
+        if model.gives_angles:
+            runs.append(("pose", "human-pose", pose_error(model, test("human-pose")), ("mae",)))
+            runs.append(("turned", "wild", pose_turns(model, test("wild")), ("side", "side_median", "front")))
     elif method in ("finder", "dife"):
         every = species in ([], ["all"])
         keys = ("recall",) if method == "finder" else ("recall", "error")
@@ -40,6 +43,8 @@ def measure(name: str, model: Pipeline, data: Path) -> Measured:
         runs.append(("pose", "human-pose", pose_error(model, test("human-pose")), ("mae", "yaw", "pitch", "roll")))
     elif method == "headpose":
         runs.append(("steady", species[0], pose_steadiness(model, test(species[0])), ("turn", "box", "follows_muzzle")))
+        its = [row for row in test("wild") if row.species == species[0]]
+        runs.append(("turned", f"wild, {species[0]}", pose_turns(model, its), ("side_median", "front")))
     else:
         figures = discovery_error(model, read_labelled(data / species[0] / "labelled"), test(species[0])).figures()
         runs.append(("discover", species[0], figures, ("forward", "backward")))

@@ -10,6 +10,8 @@ from trainers.faces.method import FacesMethod
 from trainers.faces.recipe import FacesRecipe
 from trainers.finder.method import FinderMethod, FinderRecipe
 from trainers.headpose.method import HeadPoseMethod, HeadPoseRecipe
+from trainers.pose.method import AnglesMethod
+from trainers.pose.recipe import AnglesRecipe
 from trainers.selftrain.method import SelfTrainMethod
 from trainers.selftrain.recipe import SelfTrainRecipe
 from trainers.sgll.method import SgllMethod
@@ -18,6 +20,7 @@ from trainers.stylegan.method import StyleGanMethod, StyleGanRecipe
 
 TRAINERS: dict[str, tuple[Any, Any, str]] = {
     "faces": (FacesMethod, FacesRecipe, "labelled"),
+    "pose": (AnglesMethod, AnglesRecipe, "faces-large"),
     "distil": (DistilMethod, DistilRecipe, "faces-small"),
     "finder": (FinderMethod, FinderRecipe, "finder"),
     "stylegan": (StyleGanMethod, StyleGanRecipe, "human"),

@@ -18,6 +18,12 @@ class Structure(NamedTuple):
     poses: Pose
     noise: Tensor  # (K,), how far each landmark typically is from its place in the shape
 
+    def centred(self) -> "Structure":
+        """With the shape about its own middle, and at its typical size."""
+        shape, poses, noise = self
+        size, shift = poses.scale.median(), poses.place(shape).mean(1)[:, :2]
+        return Structure((shape - shape.mean(0)) * size, Pose(poses.rotation, poses.scale / size, shift), noise)
+
 
 def facing(shape: Tensor, rotations: Tensor) -> Tensor:
     """(N, K), from 1 for a landmark turned to the camera to near 0 for one behind the head, taken as a ball."""
@@ -42,14 +48,13 @@ def recover(points: Tensor, weights: Tensor, mirror: list[int] | None = None) ->
         noise = (seen * misses.clamp(max=0.2)).sum(0) / seen.sum(0) + 0.01
         trust = seen / (misses.square() + (noise + 0.2 * max(0, 1 - index / 8)).square())
         # Overshooting speeds up the slow trade between the shape's depth and the poses' angles.
-        shape = shape.lerp(_triangulate(points, trust, poses, shape, mirror), 1.6 if index < ROUNDS - 5 else 1)
+        shape = shape.lerp(triangulate(points, trust, poses, shape, mirror), 1.6 if index < ROUNDS - 5 else 1)
         if mirror:
             shape = (shape + shape[mirror] * shape.new_tensor(MIRROR)) / 2
-    size, centred = poses.scale.median(), poses.place(shape).mean(1)[:, :2]
-    return Structure((shape - shape.mean(0)) * size, Pose(poses.rotation, poses.scale / size, centred), noise)
+    return Structure(shape, poses, noise).centred()
 
 
-def _triangulate(points: Tensor, weights: Tensor, poses: Pose, before: Tensor, mirror: list[int] | None) -> Tensor:
+def triangulate(points: Tensor, weights: Tensor, poses: Pose, before: Tensor, mirror: list[int] | None) -> Tensor:
     cameras = poses.scale[:, None, None] * poses.rotation[:, :2]
     systems = torch.einsum("nk,nij->kij", weights, cameras.mT @ cameras)
     targets = (weights[..., None] * (points - poses.shift[:, None]) @ cameras).sum(0)

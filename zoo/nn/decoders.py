@@ -84,7 +84,10 @@ class HeadDecoder(Trunk):
         self.coarse_embedding, self.fine_embedding = nn.Conv2d(width, channels, 1), nn.Conv2d(fine, channels, 1)
 
     def forward(self, features: Tensor) -> Reading:
-        stem, points = self.stem(features), self.splits[0]
+        return self.from_stem(self.stem(features))
+
+    def from_stem(self, stem: Tensor) -> Reading:
+        points = self.splits[0]
         tokens = self.attend(stem.flatten(2).transpose(1, 2) + self.places)
         coarse = self.blocks[1](tokens.unflatten(1, stem.shape[2:]).permute(0, 3, 1, 2))
         shuffled = F.pixel_shuffle(self.widen(coarse), 2).relu()
