@@ -20,6 +20,7 @@ from zoo.formats.locating import confined, is_in_reach
 from zoo.formats.reading import read_records
 from zoo.formats.records import Record, no_faces, with_images
 from zoo.formats.writing import FORMATS
+from zoo.geometry.skeletons import Skeleton
 from zoo.media.listing import find_images
 from zoo.visibility import OCCLUDED
 
@@ -42,7 +43,10 @@ class Results(BaseModel):
 
 
 def export_labels(
-    names: list[str], results: Annotated[list[Results], Field(min_length=1, max_length=MAX_FILES)], form: str
+    names: list[str],
+    results: Annotated[list[Results], Field(min_length=1, max_length=MAX_FILES)],
+    form: str,
+    skeleton: Skeleton | None = None,
 ) -> Json:
     if form not in (*FORMATS, DRAWING) or (form != "csv" and any(one.frames and not one.file for one in results)):
         raise InputError(f"Choose one of {', '.join(FORMATS)}.")
@@ -53,7 +57,8 @@ def export_labels(
         uploads |= {name: one.file.path} if one.file else {}
         for frame in one.frames:
             tracks = tuple(head.track for head in frame.heads if head.track is not None) or None
-            records.append(Record(name, to_faces(frame.heads, names, *columns), frame.frame, frame.time, tracks))
+            faces = to_faces(frame.heads, names, skeleton, *columns)
+            records.append(Record(name, faces, frame.frame, frame.time, tracks))
             own += [[names[index] for index in head.own] for head in frame.heads] or [[]]
         if one.error:
             records.append(Record(name, no_faces(names), error=one.error))

@@ -11,6 +11,7 @@ from space.files import uploaded
 from space.limits import MAX_FILES
 from space.models.inference import Box, Choice
 from zoo import Faces
+from zoo.geometry.skeletons import Skeleton
 from zoo.jobs.review import sureness
 
 Json = dict[str, Any]
@@ -57,7 +58,9 @@ class Head(BaseModel):
         return heads
 
 
-def to_faces(heads: Sequence[Head], names: Sequence[str], kinds: bool = False, scored: bool = False) -> Faces:
+def to_faces(
+    heads: Sequence[Head], names: Sequence[str], skeleton: Skeleton | None, kinds: bool = False, scored: bool = False
+) -> Faces:
     """With `kinds`, and with angles that are `scored`, even if there is no head: a table's columns follow from that."""
     marks = [[point or (np.nan, np.nan, 0) for point in head.points] for head in heads]
     posed = any(head.angles for head in heads)
@@ -70,6 +73,7 @@ def to_faces(heads: Sequence[Head], names: Sequence[str], kinds: bool = False, s
         box_scores=[head.score for head in heads],
         kinds=[head.kind or "other" for head in heads] if kinds else None,
         angle_scores=np.array([head.angle_score for head in heads], float) if scored else None,
+        skeleton=skeleton or None,
     )
 
 

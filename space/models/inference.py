@@ -15,6 +15,7 @@ from space.limits import length_of
 from space.models import gpu, own, shipped
 from space.models.memo import Memo
 from zoo import Faces, InputError
+from zoo.fitting.report import Report
 from zoo.formats.records import Record, no_faces
 from zoo.jobs.stream import annotate_files
 from zoo.media.images import load_image
@@ -55,9 +56,14 @@ class Embedded(NamedTuple):
     vectors: np.ndarray  # (N, C, H, W)
 
 
+class Fitted(NamedTuple):
+    archive: bytes  # the model's zip
+    report: Report | None  # from the models that give one
+
+
 RECORDS = Memo[tuple[Choice, Choice | None, Job], list[Record]](500)
 EMBEDDINGS = Memo[tuple[Choice, Job], Embedded](64)
-FITTED = Memo[str, bytes](8)
+FITTED = Memo[str, Fitted](8)
 
 
 def annotate(model: Choice, jobs: Sequence[Job], pose: Choice | None = None) -> list[list[Record]]:
@@ -83,8 +89,8 @@ def transfer(model: Choice, source: str, points: Any, target: str) -> Faces:
     return _run([model], 2 * PER_EMBEDDING, _transfer, model, source, points, target)
 
 
-def fit(model: Choice, labelled: list[tuple[str, Faces]], key: str) -> bytes:
-    """The new model's zip. Even a small model is fitted on the GPU, since an optimiser's step touches CUDA."""
+def fit(model: Choice, labelled: list[tuple[str, Faces]], key: str) -> Fitted:
+    """Even a small model is fitted on the GPU, since an optimiser's step touches CUDA."""
     seconds = FIT + PER_LABELLED * sum(max(1, len(faces)) for _, faces in labelled)
     return FITTED.get([key], lambda _: [gpu.lend(seconds, _fit, model, labelled)])[0]
 
@@ -129,7 +135,8 @@ def _transfer(model: Choice, source: str, points: Any, target: str) -> Faces:
     return model.load().transfer(source, points, target)
 
 
-def _fit(model: Choice, labelled: list[tuple[str, Faces]]) -> bytes:
+def _fit(model: Choice, labelled: list[tuple[str, Faces]]) -> Fitted:
     with TemporaryDirectory() as scratch:
-        model.load().fit(labelled).save_pretrained(folder := Path(scratch) / "model")
-        return Path(shutil.make_archive(str(folder), "zip", folder)).read_bytes()
+        (fitted := model.load().fit(labelled)).save_pretrained(folder := Path(scratch) / "model")
+        archive = Path(shutil.make_archive(str(folder), "zip", folder))
+        return Fitted(archive.read_bytes(), getattr(fitted, "report", None))

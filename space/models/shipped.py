@@ -65,13 +65,17 @@ def abilities(model: Pipeline) -> list[str]:
     return [task for task in able if able[task]]
 
 
+def described(model: Pipeline) -> dict[str, list[str]]:
+    return {"can": abilities(model), "names": model.names}
+
+
 def able_to(task: str) -> list[str]:
     return [name for name, model in usable().items() if task in abilities(model)]
 
 
 def choices() -> list[dict[str, Any]]:
     return [
-        {"id": name, "group": group, "title": title, "suits": f"{suits} ({name})", "can": abilities(usable()[name])}
+        {"id": name, "group": group, "title": title, "suits": f"{suits} ({name})", **described(usable()[name])}
         for group, models in WORDS.items()
         for name, (title, suits) in models.items()
         if name in usable()

@@ -53,9 +53,3 @@ def sent(uploads, tmp_path):
         return {"path": shutil.copy(path, folder), "name": name or Path(path).name}
 
     return send
-
-
-@pytest.fixture
-def quick_fit(monkeypatch):
-    """A fraction of the steps: how well a model learns is for the tests of `fit`."""
-    monkeypatch.setattr("zoo.fitting.tuning.MAX_STEPS", 3)

@@ -16,6 +16,7 @@ import zoo
 from space.models import inference, shipped
 from tests.photos import CAT, PERSON, gaps
 from tests.space.visitor import PATIENCE, SMALL, Visitor, points_in, table
+from zoo.fitting.report import Doubt, PointError, Report
 from zoo.media.video import write_video
 
 FLAGS = [
@@ -112,7 +113,14 @@ def test_annotate(visitor, large, runs, tmp_path):
     visitor.reads("<b>notes.jpg: not an image")
     expect(visitor.tab.locator(".point, table")).to_have_count(0)
 
+    visitor.press("Example: astronaut.jpg")
+    visitor.press("Correct in Teach")
+    expect(visitor.rows("points")).to_have_count(len(large.names))
     visitor.choose(SMALL)
+    expect(visitor.rows("points")).to_contain_text(["right eye", "left eye", "nose", "mouth"])
+    expect(visitor.rows("points")).to_have_count(4)
+
+    visitor.open("Annotate", SMALL)
     (sideways := Image.Exif())[274] = 6
     for photo, path in (
         (PERSON, saved(PERSON.image, tmp_path / "IMG_0001.HEIC")),
@@ -316,10 +324,16 @@ def test_teach_edits_guesses_and_keeps_the_labels(visitor):
     assert gaps(picture.drawn("snout"), moved) < 1
 
 
-def test_teach_fits_a_model_that_every_tab_can_use(visitor, quick_fit, hub, tmp_path):
+def test_teach_fits_a_model_that_every_tab_can_use(visitor, hub, monkeypatch, tmp_path):
     def chin(points):
         return points[3] + 1.7 * (points[3] - points[2])
 
+    def with_a_report(model, labelled, fit=inference._fit):
+        doubt = Doubt(labelled[1][0], ("chin",), "may be misplaced")
+        return fit(model, labelled)._replace(report=Report(2, True, {"chin": PointError(3, 0.02)}, (doubt,)))
+
+    monkeypatch.setattr("zoo.fitting.tuning.MAX_STEPS", 3)
+    monkeypatch.setattr(inference, "_fit", with_a_report)
     photos = {f"{degrees}.jpg": PERSON.moved(degrees, 0.9) for degrees in (0, 15, -15)}
     visitor.open("Teach", SMALL)
     add_names(visitor, "jaw")
@@ -341,9 +355,12 @@ def test_teach_fits_a_model_that_every_tab_can_use(visitor, quick_fit, hub, tmp_
     picture.drag(picture.drawn("chin")[0], chins[2] + 15)
     visitor.reads("Fit again")
     expect(visitor.button("Download model")).to_be_hidden()
+    visitor.tab.get_by_text("How exact is it?").click()
+    expect(visitor.rows("errors").locator("td")).to_have_text(["chin", "3.0", "2.0%"])
+    visitor.press("15.jpg")
+    expect(visitor.tile("15.jpg")).to_have_attribute("aria-current", "true")
 
-    shutil.unpack_archive(archive, tmp_path / "mine")
-    zoo.from_pretrained(tmp_path / "mine").push_to_hub("vet/chins", private=False)
+    zoo.from_pretrained(archive).push_to_hub("vet/chins", private=False)
     visitor.open("Annotate", "Load your own model…")
     visitor.upload("Choose its zip", archive)
     expect(visitor.tab.get_by_label("Model").locator(":checked")).to_have_text("my-model.zip")

@@ -14,6 +14,8 @@ from space.ui import build
 from tests.photos import CAT, PERSON, gaps
 from tests.space.conftest import forget
 from tests.space.zerogpu import StandInZeroGpu
+from zoo.fitting.reader import Schedule
+from zoo.fitting.teaching import Effort
 from zoo.runtime.onnx_engine import OnnxEngine
 
 ALLOWANCE = 120  # an anonymous visitor's seconds a day
@@ -66,9 +68,16 @@ def test_the_cause_of_an_error_survives_the_worker(large, zero, sent, tmp_path):
     assert len(zero.asked) == 1
 
 
-def test_a_fit_runs_in_the_worker_once_even_if_its_answer_was_lost(zero, sent, quick_fit):
-    head = {"box": PERSON.box.tolist(), "points": [[*PERSON.points[2].tolist(), 1]]}
-    lesson = {"model": shipped.PLAIN, "names": ["tip"], "photos": [{"file": sent(PERSON.path), "heads": [head]}]}
-    assert fit_model(lesson)["names"] == fit_model(lesson)["names"] == ["tip"]
+def test_a_fit_runs_in_the_worker_once_even_if_its_answer_was_lost(large, zero, sent, monkeypatch):
+    monkeypatch.setattr(Effort, "usual", lambda *_: Effort(views=1, schedule=Schedule(2)))
+    head = {"box": PERSON.box.tolist(), "points": [[*point, 1] for point in PERSON.points[2:].tolist()]}
+    photo, scheme = {"file": sent(PERSON.path)}, {"names": ["tip", "lip"], "skeleton": [[0, 1]]}
+    for _ in range(2):
+        fitted = fit_model({"model": shipped.ACCURATE, "photos": [photo | {"heads": [head]}], **scheme})
+    assert fitted["report"] == {"errors": [], "doubts": []}
     assert len(zero.asked) == 1
     assert zero.asked[0] <= ALLOWANCE / 4
+
+    (found,) = find_heads({"model": sent(fitted["file"]["offer"]), "searches": [photo]})["results"]
+    assert {key: found[key] for key in scheme} == scheme
+    assert (len(found["frames"][0]["heads"]), len(zero.asked)) == (1, 2)

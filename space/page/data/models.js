@@ -23,7 +23,7 @@ export const sent = (model) => model.file ?? model.id;
 
 export function addModel({ file, can, names }, title) {
   const suits = names.length ? `Gives ${names.slice(0, 6).join(", ")}${names.length > 6 ? " and more" : ""}.` : "";
-  own.data.list.push({ id: file.kept, group: "Your own", title, suits, can, file });
+  own.data.list.push({ id: file.kept, group: "Your own", title, suits, can, names, file });
   changed();
   return file.kept;
 }

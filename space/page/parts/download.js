@@ -16,12 +16,12 @@ export async function saveFile(file) {
   h("a", { href: await urlOf(file), download: file.name }).click();
 }
 
-/** `results` holds a `file`, its `frames` and any `error` for each item. */
-export function saveResults(status, names, results, form) {
+/** With the points' `names` and any `skeleton`. `results` holds a `file`, its `frames` and any `error` for each item. */
+export function saveResults(status, { names = [], skeleton }, results, form) {
   const described = results.map(({ file, frames = [], error }) => {
     return { name: file.name, frames, error, file: form !== "csv" && frames.length ? file : null };
   });
   return status.attempt("Writing the file…", async (options) => {
-    await saveFile((await call("export_labels", { names, results: described, form }, options)).file);
+    await saveFile((await call("export_labels", { names, skeleton, results: described, form }, options)).file);
   });
 }

@@ -111,7 +111,7 @@ export async function batchTab(toTeach) {
 
   function save() {
     const results = work.data.items.map((item) => ({ error: item.error, ...resultOf(item), file: item.file }));
-    saveResults(status, results.find((result) => result.names)?.names ?? [], results, format.value);
+    saveResults(status, results.find((result) => result.names) ?? {}, results, format.value);
   }
 
   function showFrame() {

@@ -33,7 +33,7 @@ async function photoTab(name, task, legend, toTeach) {
   const empty = [invitation, formats, row(exampleButtons(take, status))];
   const inspector = createInspector({ empty, anglesOnly: task === "angles", onBoxes });
 
-  const save = (form) => saveResults(status, result().names, [{ ...result(), file: work.data.item.file }], form);
+  const save = (form) => saveResults(status, result(), [{ ...result(), file: work.data.item.file }], form);
   const downloads = [button("Download CSV", () => save("csv")), button("Save picture", () => save("picture"))];
   const teach = toTeach && button("Correct in Teach", () => toTeach([work.data.item], chooser.model()));
   const actions = h("div", row(downloads, teach), hint(legend));

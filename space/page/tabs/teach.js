@@ -23,7 +23,7 @@ export async function teachTab() {
   const lesson = () => work.data.lesson;
   const photo = () => lesson().photos.find(({ id }) => id === work.data.chosen) ?? lesson().photos[0];
   const { status, edit: set, resume } = createLoop(work, () => nextStep(work, chooser.model(), photo()), render);
-  const chooser = createChooser("fit", work, status, () => set({ fitted: null }), "Start from");
+  const chooser = createChooser("fit", work, status, startAnew, "Start from");
 
   const { files, megabytes } = settings.limits;
   const empty = [
@@ -39,7 +39,7 @@ export async function teachTab() {
   const next = button("Next photo", () => turn(1));
   const remove = button("Remove photo", removePhoto, { class: "link" });
   const restart = button("Start over", startOver, { class: "link" });
-  const outcome = createOutcome(work, status, () => set({ fitting: true }));
+  const outcome = createOutcome(work, status, set);
 
   /** An edit that can be undone. Says whether it was possible. */
   function change(edit) {
@@ -52,6 +52,11 @@ export async function teachTab() {
     }
     resume();
     return true;
+  }
+
+  function startAnew() {
+    work.data.fitted = null;
+    change((edited) => lessons.startFrom(edited, chooser.model().names));
   }
 
   function travel(step) {
@@ -161,7 +166,15 @@ export async function teachTab() {
   ];
   const under = h("div", { class: "under" }, editor.prompt, row(undo, redo, next));
   const main = h("div", editor.picture, under, strip.element);
-  const side = h("aside", status.element, editor.panel, names.element, outcome.element, row(remove, restart));
+  const side = h(
+    "aside",
+    status.element,
+    outcome.fitting,
+    editor.panel,
+    names.element,
+    outcome.downloads,
+    row(remove, restart),
+  );
   const bar = h("div", { class: "bar" }, row(pickers), chooser.element);
   const element = h("div", bar, h("div", { class: "bench" }, main, side));
   return { element: acceptDrops(element, take), resume, receive };

@@ -16,7 +16,7 @@ import { createPicture } from "../picture/picture.js";
 const SIDES = { source: "Click points on this face", target: "to find them on this one" };
 const PICKERS = { source: "First photo…", target: "Second photo…" };
 const VIEWS = { heat: "Likeness to the chosen point", parts: "Face parts", colours: "Embedding" };
-const PROMPT = "Click a point on the first face, such as an eye. Drag it to move it. The species may differ.";
+const PROMPT = "Click a point on the first face, such as an eye. Drag it to move it.";
 
 const colourAt = (number) => `hsl(${(48 + 137.5 * number) % 360} 95% 60%)`;
 
@@ -112,7 +112,7 @@ export async function transferTab() {
       file: work.data[side].file,
       frames: [{ heads: heads[side] }],
     }));
-    saveResults(status, names(), results, "csv");
+    saveResults(status, { names: names() }, results, "csv");
   }
 
   function pointRow({ number, at }, index) {

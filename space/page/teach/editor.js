@@ -108,8 +108,7 @@ export function createEditor({ empty, current, change }) {
     const { lesson, photo } = current();
     if (photo?.id !== zoomedTo?.id) [at, skipped, zoomedTo] = [{ head: 0 }, [], { id: photo?.id }];
     at.head = Math.max(0, Math.min(at.head, (photo?.heads.length ?? 0) - 1));
-    const [used, names] = [places(), lessons.namesOf(lesson)];
-    const skeleton = lesson.skeleton.map((pair) => pair.map((place) => used.indexOf(place)));
+    const [used, { names, skeleton }] = [places(), lessons.schemeOf(lesson)];
     const shown = photo?.heads.map((one) => lessons.viewOf(one, used));
     picture.show({ ...sceneOf(photo), heads: shown, names, skeleton, chosen: at.head, lit: used.indexOf(at.place) });
     if (head() && photo.size && !zoomedTo.done) {

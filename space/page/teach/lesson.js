@@ -1,10 +1,10 @@
 // What a visitor has taught, and every change to it. Nothing here touches the page or the server.
 //
-// A lesson's `points` are { name, former names, removed }. None is ever deleted, so that labels, which are stored by
-// a point's place in that list, outlast any change of names. A photo is an item with `heads`, and is `edited` once its
-// heads are the visitor's choice. A head has `points` as [x, y, score], of which those in `own` are labels, and the
-// rest are the guesses of the model in `guessedBy`. A point is null where the model or the visitor says that the head
-// has none, and undefined until either has said.
+// A lesson's `points` are { name, former names, removed, given by a model }. None is ever deleted, so that labels,
+// which are stored by a point's place in that list, outlast any change of names. A photo is an item with `heads`, and
+// is `edited` once its heads are the visitor's choice. A head has `points` as [x, y, score], of which those in `own`
+// are labels, and the rest are the guesses of the model in `guessedBy`. A point is null where the model or the visitor
+// says that the head has none, and undefined until either has said.
 
 import { settings } from "../data/settings.js";
 
@@ -16,6 +16,12 @@ export const blankLesson = () => ({ points: [], skeleton: [], photos: [] });
 export const inUse = (lesson) => lesson.points.flatMap((point, place) => (point.removed ? [] : [place]));
 
 export const namesOf = (lesson, places = inUse(lesson)) => places.map((place) => lesson.points[place].name);
+
+/** The names of the points at `places`, and the lines between them. */
+export function schemeOf(lesson, places = inUse(lesson)) {
+  const lines = lesson.skeleton.map((pair) => pair.map((place) => places.indexOf(place)));
+  return { names: namesOf(lesson, places), skeleton: lines.filter((pair) => !pair.includes(-1)) };
+}
 
 export const labelsOn = (lesson, head) => head.own.filter((place) => !lesson.points[place].removed);
 
@@ -53,11 +59,21 @@ export function addNames(lesson, names) {
   return places;
 }
 
+/** Another model's `names` replace those that a model gave, unless they have labels. */
+export function startFrom(lesson, names) {
+  const given = inUse(lesson).filter((place) => lesson.points[place].given);
+  if (!given.length) return;
+  const labelled = new Set(lesson.photos.flatMap((photo) => photo.heads.flatMap((head) => head.own)));
+  for (const place of given) lesson.points[place].removed = !labelled.has(place);
+  const kept = inUse(lesson);
+  for (const place of addNames(lesson, names)) lesson.points[place].given ||= !kept.includes(place);
+}
+
 export function rename(lesson, place, text) {
   const [point, name] = [lesson.points[place], tidy(text)];
   if (name === point.name) return;
   if (!name || namesOf(lesson).includes(name)) throw new Error("Each point needs a name of its own.");
-  Object.assign(point, { name, former: [...point.former, point.name] });
+  Object.assign(point, { name, former: [...point.former, point.name], given: false });
 }
 
 export function label(photo, head, place, [x, y], hidden = false) {
@@ -95,6 +111,7 @@ export function takeGuesses(lesson, photo, result, model, searched) {
   if (searched && photo.edited) return;
   const isFirst = !lesson.points.length;
   const places = result.names.map((name) => placeOf(lesson, name, !isFirst));
+  if (isFirst) for (const point of lesson.points) point.given = true;
   const found = result.frames[0]?.heads ?? [];
   if (result.skeleton.length) lesson.skeleton = result.skeleton.map((pair) => pair.map((index) => places[index]));
   if (searched) Object.assign(photo, { heads: found.map(({ box }) => blankHead(box)), searchedBy: model });
@@ -137,7 +154,7 @@ export function syllabus(lesson) {
   const places = inUse(lesson).filter((place) => photos.some((photo) => photo.heads.some(isSeen(place))));
   const labels = (head) => ({ box: head.box, points: viewOf(head, places, true).points });
   return {
-    names: namesOf(lesson, places),
+    ...schemeOf(lesson, places),
     photos: photos.map(({ file, heads }) => ({ file, heads: heads.map(labels) })),
   };
 }

@@ -6,7 +6,7 @@ import { addNames, inUse, namesOf, rename } from "./lesson.js";
 /** `change(edit)` applies an edit to the lesson, and says whether it could. */
 export function createNames(change) {
   const [summary, list] = [h("summary"), h("div", { class: "names" })];
-  const input = h("input", { placeholder: "left_nostril, right_nostril", "aria-label": "New points", required: true });
+  const input = h("input", { placeholder: "chin, left_brow…", "aria-label": "New points", required: true });
   const onsubmit = (event) => {
     event.preventDefault();
     if (change((lesson) => addNames(lesson, input.value.split(",")))) input.value = "";

@@ -11,6 +11,9 @@ const AHEAD = 4; // photos that get guesses before they are visited
 
 export const fittedModel = (work) => modelsFor("points").find((model) => model.id === work.data.fitted?.id);
 
+/** What a model was taught, to tell whether it is out of date. The lines change with each model's guesses. */
+export const digestOf = ({ names, photos }) => JSON.stringify([names, photos]);
+
 export function nextStep(work, base, current) {
   const { lesson, fitting, everywhere } = work.data;
   const model = fittedModel(work) ?? base;
@@ -48,11 +51,12 @@ async function guess(work, photos, model, options) {
 async function fit(work, base, options) {
   const labels = syllabus(work.data.lesson);
   try {
-    const { report = [], ...model } = await call("fit_model", { model: sent(base), ...labels }, options);
+    const { report, ...model } = await call("fit_model", { model: sent(base), ...labels }, options);
     const heads = labels.photos.flatMap((photo) => photo.heads).filter((head) => head.points.some(Boolean));
     const time = new Date().toLocaleString([], { dateStyle: "short", timeStyle: "short" });
     const id = addModel(model, `Taught on ${counted(heads.length, "head")}, ${time}`);
-    Object.assign(work.data, { fitted: { id, report, labels: JSON.stringify(labels) }, everywhere: true });
+    for (const doubt of report?.doubts ?? []) doubt.file = labels.photos[doubt.photo].file;
+    Object.assign(work.data, { fitted: { id, report, labels: digestOf(labels) }, everywhere: true });
   } finally {
     work.data.fitting = false;
   }
