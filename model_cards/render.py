@@ -21,8 +21,11 @@ class Measured(BaseModel):
 
 
 def trained_card(method: str, recipe: Any, facts: Mapping[str, Any]) -> str:
-    """A new model's card. `methods/METHOD.md` words its `recipe`, and any `facts` that only the run knows."""
-    sections = TEMPLATES.get_template(f"methods/{method}.md").render(recipe=recipe, **facts)
+    """A new model's card. `methods/METHOD.md` words its `recipe`, and any `facts` that only the run knows.
+
+    A run that adds to its parent's card names another `text` among those.
+    """
+    sections = TEMPLATES.get_template(f"methods/{facts.get('text', method)}.md").render(recipe=recipe, **facts)
     return _render(method, sections, recipe.license, recipe.species)
 
 

@@ -8,6 +8,7 @@ from trainers.distil.method import DistilMethod
 from trainers.distil.recipe import DistilRecipe
 from trainers.faces.method import FacesMethod
 from trainers.faces.recipe import FacesRecipe
+from trainers.faces_finder.method import FacesFinderMethod, FacesFinderRecipe
 from trainers.finder.method import FinderMethod, FinderRecipe
 from trainers.headpose.method import HeadPoseMethod, HeadPoseRecipe
 from trainers.pose.method import AnglesMethod
@@ -21,6 +22,7 @@ from trainers.stylegan.method import StyleGanMethod, StyleGanRecipe
 TRAINERS: dict[str, tuple[Any, Any, str]] = {
     "faces": (FacesMethod, FacesRecipe, "labelled"),
     "pose": (AnglesMethod, AnglesRecipe, "faces-large"),
+    "faces_finder": (FacesFinderMethod, FacesFinderRecipe, "faces-large"),
     "distil": (DistilMethod, DistilRecipe, "faces-small"),
     "finder": (FinderMethod, FinderRecipe, "finder"),
     "stylegan": (StyleGanMethod, StyleGanRecipe, "human"),

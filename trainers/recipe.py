@@ -44,7 +44,10 @@ class Recipe(Settings):
 
         One that `extends` another takes the keys that it lacks from there.
         """
-        shipped = {path.stem.removeprefix(f"{method}-"): path for path in sorted(RECIPES.glob(f"{method}*.toml"))}
+        shipped = {
+            path.stem.removeprefix(f"{method}-"): path
+            for path in sorted([*RECIPES.glob(f"{method}.toml"), *RECIPES.glob(f"{method}-*.toml")])
+        }
         path = shipped.get(name.removeprefix(f"{method}-"), Path(name))
         if not path.is_file():
             raise InputError(f"{name}: no such recipe; give a TOML file or one of {', '.join(shipped)}")

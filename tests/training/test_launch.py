@@ -68,23 +68,14 @@ def raw(labelled, tmp_path):
     return folder
 
 
-def test_adapt_makes_both_models_from_a_raw_folder_and_a_failed_push_costs_nothing(raw, tiny_teacher, tmp_path, hub):
-    changes = ["steps=2", "batch_size=4", "learning_rate=1e-5", f"teacher={tiny_teacher}"]
-    command = [
-        "trainers.adapt",
-        "--data",
-        raw,
-        "--out",
-        tmp_path / "run",
-        "--pose",
-        "--push-to-hub",
-        "me/goat",
-        "--set",
-        *changes,
-    ]
+def test_adapt_makes_a_model_with_angles_from_a_raw_folder_and_a_failed_push_costs_nothing(raw, tmp_path, hub):
+    changes = ["steps=2", "batch_size=4", "scene_batch=2", "learning_rate=1e-5"]
+    options = ["--out", tmp_path / "run", "--teacher", "faces-small", "--pose", "--push-to-hub", "me/goat"]
+    command = ["trainers.adapt", "--data", raw, *options, "--set", *changes]
     hub.refuse_commits = True
     output = launch(*command, processes=2)
-    assert "broken.jpg: the file is empty" in output.stdout
+    assert "broken.jpg: the file is empty" in output.stderr
+    assert "it finds 2 of the 2 heads" in output.stderr
     assert "from 2 processes" in output.stdout
     assert "Storage limit reached" in output.stderr
     assert "The model is safe in" in output.stderr
@@ -92,7 +83,7 @@ def test_adapt_makes_both_models_from_a_raw_folder_and_a_failed_push_costs_nothi
     assert launch(*command).returncode == 0
     model, pose = (zoo.from_pretrained(name) for name in ("me/goat", "me/goat-pose"))
     faces = model.annotate(PERSON.path, pose=pose)
-    assert gaps(faces.points[0], PERSON.points).max() < 0.06 * PERSON.side
+    assert gaps(faces.points[0, :4], PERSON.points).max() < 0.06 * PERSON.side
     assert faces.angles.shape == (1, 3)
     assert all(repo["private"] for repo in hub.repos.values())
     assert "model-labelled" in model.card

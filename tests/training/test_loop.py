@@ -54,7 +54,11 @@ def test_every_shipped_model_has_the_recipe_that_its_card_describes(name):
 
 @pytest.mark.parametrize(
     ("name", "changes", "cause"),
-    [("al", {}, "one of all, "), ("all", {"stepz": 3}, "stepz"), ("all", {"losses.matching": -1}, "matching.*got -1")],
+    [
+        ("al", {}, "one of adapt, all, "),
+        ("all", {"stepz": 3}, "stepz"),
+        ("all", {"losses.matching": -1}, "matching.*got -1"),
+    ],
 )
 def test_bad_recipes_name_the_cause(name, changes, cause):
     with pytest.raises(zoo.InputError, match=cause):

@@ -71,13 +71,12 @@ def trained(renew=False):
 
 
 def test_adapt_trains_again_when_photos_are_added(monkeypatch, capsys):
-    monkeypatch.setattr("trainers.dife.method.DifeMethod", Counting)
-    monkeypatch.setattr("trainers.headpose.method.HeadPoseMethod", Counting)
-    monkeypatch.setattr("sys.argv", ["adapt", "--data", "goats", "--out", "run", "--pose", "--set", "steps=2"])
+    monkeypatch.setattr("trainers.distil.method.DistilMethod", Counting)
+    monkeypatch.setattr("sys.argv", ["adapt", "--data", "goats", "--out", "run", "--set", "steps=2"])
     runpy.run_module("trainers.adapt")
     photo("goats/b.png", 2), Path("goats/c.cr2").touch()
     runpy.run_module("trainers.adapt")
-    assert [Path(folder, "model/photos.txt").read_text() for folder in ("run", "run/pose")] == ["2", "2"]
+    assert Path("run/model/photos.txt").read_text() == "2"
     assert "c.cr2: camera RAW" in capsys.readouterr().out
     shutil.copy("goats/a.png", "a.png"), shutil.move("a.png", "goats/a.png")
     monkeypatch.setattr(Counting, "stop", 0)

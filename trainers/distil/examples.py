@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
 from trainers.faces import plans
@@ -12,14 +13,18 @@ from trainers.faces.labels import Photo
 from trainers.faces.pictures import Layer, Picture
 from trainers.faces.plans import View
 from trainers.faces.targets import SceneTargets
+from trainers.finder.clutter import clutter
 from zoo.detection.spotter import upright_view
 from zoo.detection.tiles import STRIDE
-from zoo.geometry.boxes import boxes_at, iou
+from zoo.geometry.boxes import boxes_at, iou, sides
 from zoo.geometry.windows import Window, resampled
 from zoo.nn.decoders import Scan
 
 SCENE, CELL = 12 * STRIDE, STRIDE / 2  # pixels
 CLEAR_WEATHER = 0.35  # the share of pictures that are left as they are
+BLUR, BADLY_FRAMED = 0.5, 0.4  # of a picture; the share of the views, since a small finder's boxes are rough
+SURE, SHARP = 0.68, 24  # the teacher's score and a head's pixels, under which it teaches only the finder
+MADE_UP = 0.3
 PLACES = 96  # at which a view's embedding is compared with the teacher's
 CLEAR_OF = 0.15  # intersection over union with a head, under which a box is a mistake
 
@@ -30,14 +35,16 @@ class Pictures:
     def __init__(self, views: Sequence[Group], scenes: Sequence[Group], size: int, context: float) -> None:
         """A view is `size` pixels and `context` box widths across."""
         self.scene_groups, self.size, self.context = [group for group in scenes if group[1]], size, context
-        with_heads = [(weight, [photo for photo in photos if photo.heads]) for weight, photos in views]
+        with_heads = [
+            (weight, [photo for photo in map(_clear_heads, photos) if photo.heads]) for weight, photos in views
+        ]
         self.groups = [photos for _, photos in with_heads if photos]
         self.odds = np.array([weight for weight, photos in with_heads if photos])
 
     def head_view(self, rng: np.random.Generator) -> View:
         photos = self.groups[rng.choice(len(self.groups), p=self.odds / self.odds.sum())]
         (photo,) = some(photos, 1, rng)
-        view = plans.head_view(photo, some(photo.heads, 1, rng)[0], photos, rng, self.size, self.context)
+        view = plans.head_view(photo, some(photo.heads, 1, rng)[0], photos, rng, self.size, self.context, BADLY_FRAMED)
         return view._replace(picture=_fair(view.picture, rng))
 
     def scene(self, rng: np.random.Generator) -> Picture:
@@ -56,9 +63,8 @@ class Pictures:
             box = boxes_at(centre, np.array(side * layer.window.side / layer.size))
             if iou(box[None], np.reshape([head.box for head in layer.photo.heads], (-1, 4))).max(initial=0) < CLEAR_OF:
                 window = upright_view(box, layer.window.roll, self.context)
-                yield View(
-                    Picture(self.size, (Layer(layer.photo, window, 0, 0, self.size),), scenes[index].weather), None
-                )
+                layers = (Layer(layer.photo, window, 0, 0, self.size),)
+                yield View(scenes[index]._replace(size=self.size, layers=layers), None)
 
 
 def rendered(pictures: Sequence[Picture], device: torch.device) -> Tensor:
@@ -80,5 +86,22 @@ def lesson_targets(view: View, channels: int, rng: np.random.Generator) -> tuple
     return rotation, score, places, vectors
 
 
+def more_negatives(empty: Sequence[Photo], rng: np.random.Generator) -> Iterator[Photo]:
+    """A few kinds of object are soon learned by heart. So each photo is recoloured, or gives made-up things."""
+    textures = [(photo.image(), float(photo.image().width)) for photo in empty]
+    for photo in empty:
+        if rng.random() < MADE_UP:
+            made = clutter(textures, rng)
+            yield photo._replace(size=made.size, kept=made, scale=1)
+        else:
+            pixels = np.asarray(photo.image())[..., rng.permutation(3)]
+            yield photo._replace(kept=Image.fromarray(255 - pixels if rng.random() < 0.4 else pixels))
+
+
+def _clear_heads(photo: Photo) -> Photo:
+    clear = [head for head in photo.heads if not head.lesson or (head.lesson.score > SURE and sides(head.box) > SHARP)]
+    return photo._replace(heads=tuple(clear))
+
+
 def _fair(picture: Picture, rng: np.random.Generator) -> Picture:
-    return picture._replace(weather=None) if rng.random() < CLEAR_WEATHER else picture
+    return picture._replace(weather=None) if rng.random() < CLEAR_WEATHER else picture._replace(blur=BLUR)

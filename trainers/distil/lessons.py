@@ -2,8 +2,9 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from typing import cast
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -103,6 +104,15 @@ class Teacher:
         with np.load(path) as stored:
             rows = [dict(zip(stored, row, strict=True)) for row in zip(*stored.values(), strict=True)]
         return [Sighting(**row | {"window": Window(*row["window"].tolist())}) for row in rows]
+
+
+def head_counts(splits: Iterable[Split]) -> dict[str, int]:
+    """For the card: how many training heads are `labelled`, and how many `model_labelled`."""
+    counts = {"labelled": 0, "model_labelled": 0}
+    for source, training, _ in splits:
+        origin = "labelled" if cast(DistilSource, source).labelled else "model_labelled"
+        counts[origin] += sum(len(photo.heads) for photo in training)
+    return counts
 
 
 def in_memory(photo: Photo) -> Photo:

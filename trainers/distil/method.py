@@ -13,9 +13,9 @@ from PIL import Image
 from torch import Tensor
 
 from trainers.distil.agreement import Agreement
-from trainers.distil.examples import CELL, Pictures, lesson_targets, rendered
+from trainers.distil.examples import CELL, Pictures, lesson_targets, more_negatives, rendered
 from trainers.distil.footage import FEWEST, Footage, require_enough
-from trainers.distil.lessons import Teacher, in_memory
+from trainers.distil.lessons import Teacher, head_counts, in_memory
 from trainers.distil.recipe import DistilRecipe, DistilSource
 from trainers.faces.finishing import choose_threshold
 from trainers.faces.labels import Split, read_split
@@ -38,8 +38,9 @@ from zoo.store.configs import SmallFacesConfig
 from zoo.store.folders import StoredModel
 from zoo.visibility import VISIBLE
 
-MISTAKES = 1 / 6  # of a batch
-FINDER, MATCHING, EMBEDDING, ROTATION = 1.0, 0.15, 3.0, 3.0  # the losses' weights
+MISTAKES = 1 / 4  # of a batch
+MATCHING, EMBEDDING, ROTATION = 0.15, 3.0, 3.0  # the losses' weights
+JUDGING = {"head": 3.0, "side": 2.0}  # and those that count more than in the teacher's training, whose finder is better
 ABOUT_RIGHT = 0.5  # the distance between two rotation matrices that are 20° apart
 TYPICAL_VIEWS = 200
 # Where the tensors of a `dife` or a `finder` model go.
@@ -102,8 +103,8 @@ class DistilMethod(Method):
         embedding, heads = reading.embedding[:count], HeadTargets(*(values[:count] for values in targets))
         unlike = 1 - F.cosine_similarity(sample(embedding, places), vectors, dim=-1)
         return {
-            **reader_losses(reading, targets, hidden_weight=2),
-            **{name: FINDER * loss for name, loss in finder_losses(scan, centres).items()},
+            **{name: JUDGING.get(name, 1) * loss for name, loss in reader_losses(reading, targets, 2).items()},
+            **finder_losses(scan, centres),
             "named_matches": MATCHING * named_matching_loss(embedding, heads),
             "embedding": EMBEDDING * weighted_mean(unlike, vectors.any(-1).float()),
             "rotation": ROTATION * weighted_mean(gaps, trust),
@@ -129,22 +130,15 @@ class DistilMethod(Method):
         return stored
 
     def facts(self) -> dict[str, Any]:
-        counts = {True: 0, False: 0}
-        for split in self.splits:
-            counts[cast(DistilSource, split.source).labelled] += sum(len(photo.heads) for photo in split.training)
-        teacher = Path(self.recipe.teacher).name
-        return {
-            "labelled": counts[True],
-            "model_labelled": counts[False],
-            "teacher": teacher,
-            "agreement": self.agreement,
-        }
+        return {**head_counts(self.splits), "teacher": Path(self.recipe.teacher).name, "agreement": self.agreement}
 
     def _student(self, teacher: SpottingPipeline) -> SmallFacesNetwork:
         """With every tensor of the models that it starts from that fits. It shares its teacher's embedding."""
         shared = teacher.config.model_dump(include={"channels", "kinds", "parts"})
         pose = teacher.gives_angles and self.recipe.angles
-        config = SmallFacesConfig(**teacher.scheme._asdict(), **shared, pose=pose, skeleton=teacher.skeleton)
+        config = SmallFacesConfig(
+            **teacher.scheme._asdict(), **shared, pose=pose, skeleton=teacher.skeleton, heads=teacher.gives_kinds
+        )
         network = SmallFacesNetwork(config)
         state = network.state_dict()
         readouts = {name: teacher.stored.weights.get(name) for name in ("taught", "part_centres", "outline", "palette")}
@@ -159,8 +153,10 @@ class DistilMethod(Method):
     def _split(self, source: DistilSource, footage: Footage | None, data: Path | None) -> Split:
         if footage is None:
             split = read_split(source, data)
-            photos = self.teacher.complete(split, source.taught) if source.labelled else map(in_memory, split.training)
-            return split._replace(training=list(photos))
+            if source.labelled:
+                return split._replace(training=self.teacher.complete(split, source.taught))
+            empty = list(map(in_memory, split.training))
+            return split._replace(training=[*empty, *more_negatives(empty, np.random.default_rng(self.recipe.seed))])
         return self.teacher.label(source, footage, in_memory)
 
     def _typical(self, count: int) -> Tensor:

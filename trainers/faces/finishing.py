@@ -11,6 +11,7 @@ from trainers.faces.features import with_progress
 from trainers.faces.labels import Photo
 from trainers.faces.plans import View
 from trainers.faces.targets import HeadTargets
+from zoo.detection.sightings import Sighting
 from zoo.detection.spotter import Spotter
 from zoo.evaluation.photos import MIN_OVERLAP
 from zoo.faces import KINDS
@@ -22,6 +23,7 @@ from zoo.visibility import VISIBLE
 
 THRESHOLDS = np.arange(30, 81, 2.5) / 100
 TOLERANCE = 0.005
+STRAY = 0.5  # of a box beside true heads, which is often a head too
 DISTANT = 26  # pixels across a head that is only just searched for
 ON_HEAD = 0.25  # from a labelled point, in a view's coordinates
 
@@ -45,26 +47,29 @@ def head_cells(embedding: Tensor, points: Tensor, scores: Tensor, targets: HeadT
 
 
 def choose_threshold(spotter: Spotter, held_back: Sequence[Photo]) -> float:
-    """The lowest that minimises the share of heads lost plus that of the photos without a head that give one.
+    """The middle of those that nearly minimise the share of heads lost plus that of the photos with a false one.
 
-    Within a tolerance, since species that the model has not seen score less than these heads do. Few of them are
-    small, so every third is also seen as from afar.
+    Unseen species and unseen objects both score nearer to it than these do. Few of these heads are small, so every
+    third is also seen as from afar.
     """
     held_back = [*held_back, *(_from_afar(photo) for photo in held_back[::3] if photo.heads)]
 
-    def scores(photo: Photo) -> list[float]:
-        found = spotter._replace(threshold=THRESHOLDS[0])(brightened(photo.image()))
-        if not photo.heads:
-            return [max((one.score for one in found), default=0)]
-        boxes = np.array([head.box for head in photo.heads])
-        return [one.score for one in found if iou(one.box[None], boxes).max() >= MIN_OVERLAP]
+    def sightings(photo: Photo) -> list[Sighting]:
+        return spotter._replace(threshold=THRESHOLDS[0])(brightened(photo.image()))
 
-    heads, alarms = list[float](), list[float]()
-    for photo, values in zip(held_back, with_progress(scores, held_back, "Threshold"), strict=True):
-        (heads if photo.heads else alarms).extend(values)
-    lost, raised = np.less.outer(heads, THRESHOLDS), np.greater_equal.outer(alarms, THRESHOLDS)
-    costs = lost.sum(0) / max(1, len(heads)) + raised.sum(0) / max(1, len(alarms))
-    return float(THRESHOLDS[np.argmax(costs <= costs.min() + TOLERANCE)])
+    heads, alarms, strays = list[float](), list[float](), list[float]()
+    for photo, found in zip(held_back, with_progress(sightings, held_back, "Threshold"), strict=True):
+        boxes, scores = np.reshape([head.box for head in photo.heads], (-1, 4)), np.array([one.score for one in found])
+        true = iou(np.reshape([one.box for one in found], (-1, 4)), boxes).max(1, initial=0) >= MIN_OVERLAP
+        heads.extend(scores[true])
+        if photo.complete:
+            (strays if photo.heads else alarms).append(scores[~true].max(initial=0))
+
+    def share_over(scores: list[float]) -> np.ndarray:
+        return np.greater_equal.outer(scores, THRESHOLDS).sum(0) / max(1, len(scores))
+
+    costs = share_over(alarms) + STRAY * share_over(strays) - share_over(heads)
+    return round(float(np.median(THRESHOLDS[costs <= costs.min() + TOLERANCE])), 3)
 
 
 def _from_afar(photo: Photo) -> Photo:

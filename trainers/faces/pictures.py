@@ -35,11 +35,13 @@ class Picture(NamedTuple):
     size: int
     layers: tuple[Layer, ...]
     weather: int | None = None  # seeds the light, blur and bars; None leaves the pixels alone
+    blur: float = 1.0  # scales how far that may shrink it; a picture that is small already bears less
 
     @property
     def digest(self) -> str:
         layers = [(layer.photo.digest, np.round(layer.window, 2).tolist(), *layer[2:]) for layer in self.layers]
-        return hashlib.sha256(repr((RENDERING, self.size, layers, self.weather)).encode()).hexdigest()
+        blur = [self.blur] * (self.blur != 1)
+        return hashlib.sha256(repr((RENDERING, self.size, layers, self.weather, *blur)).encode()).hexdigest()
 
     def render(self) -> np.ndarray:
         """uint8 (size, size, 3)"""
@@ -47,7 +49,9 @@ class Picture(NamedTuple):
         for layer in self.layers:
             part = Image.fromarray(layer.photo.cut(layer.window, layer.size))
             canvas.paste(part, (layer.left, layer.top), _oval(layer.size) if layer.oval else None)
-        return np.asarray(canvas if self.weather is None else _weathered(canvas, np.random.default_rng(self.weather)))
+        if self.weather is None:
+            return np.asarray(canvas)
+        return np.asarray(_weathered(canvas, self.blur, np.random.default_rng(self.weather)))
 
 
 def _oval(size: int) -> Image.Image:
@@ -56,7 +60,7 @@ def _oval(size: int) -> Image.Image:
     return mask.filter(ImageFilter.BoxBlur(size / 40))
 
 
-def _weathered(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+def _weathered(image: Image.Image, blur: float, rng: np.random.Generator) -> Image.Image:
     """Behind bars or straps, in other light, from further away, or through a night camera."""
     if rng.random() < 0.18:
         _add_bars(image, rng)
@@ -64,7 +68,7 @@ def _weathered(image: Image.Image, rng: np.random.Generator) -> Image.Image:
         image = change(image).enhance(np.exp(rng.normal(-0.03, spread)))
     night, distant = rng.random(2) < (0.13, 0.2)
     if night or distant:
-        small = round(image.width * rng.uniform(0.2 if distant else 0.45, 0.6 if distant else 1))
+        small = round(image.width * rng.uniform(0.2 if distant else 0.45, 0.6 if distant else 1) ** blur)
         pixels = np.asarray((image.convert("L") if night else image).resize((small, small), Image.Resampling.BILINEAR))
         noisy = pixels + rng.normal(0, rng.uniform(3, 12) if night else rng.uniform(0, 3), pixels.shape)
         image = Image.fromarray(noisy.clip(0, 255).astype(np.uint8)).resize(image.size, Image.Resampling.BILINEAR)

@@ -43,8 +43,9 @@ def head_view(
     rng: np.random.Generator,
     size: int = VIEW,
     context: float = CONTEXT,
+    badly_framed: float = BADLY_FRAMED,
 ) -> View:
-    layers = [Layer(photo, _framing(head, context, rng), 0, 0, size)]
+    layers = [Layer(photo, _framing(head, context, badly_framed, rng), 0, 0, size)]
     if rng.random() < TOUCHED:
         layers += _neighbour(others, np.full(2, size / 2), size / context, rng)
     return View(Picture(size, tuple(layers), int(rng.integers(2**31))), head)
@@ -91,8 +92,8 @@ def _roll(rng: np.random.Generator, any_roll: float, spread: float) -> float:
     return float(rng.uniform(-180, 180) if rng.random() < any_roll else rng.normal(0, spread) * (rng.random() < 0.7))
 
 
-def _framing(head: Head, context: float, rng: np.random.Generator) -> Window:
-    error = 3.0 if rng.random() < BADLY_FRAMED else 1.0
+def _framing(head: Head, context: float, badly_framed: float, rng: np.random.Generator) -> Window:
+    error = 3.0 if rng.random() < badly_framed else 1.0
     x, y = centres(head.box) + rng.normal(0, 0.04 * error, 2) * sides(head.box)
     side = sides(head.box) * context * np.exp(rng.normal(0, 0.1 * error))
     roll = _roll(rng, ANY_ROLL, 18) + head.roll * (abs(head.roll) > 20 and rng.random() < 0.7)

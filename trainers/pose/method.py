@@ -118,7 +118,7 @@ class AnglesMethod(Method):
         return Image.fromarray(np.hstack([contact_sheet(pictures, columns=6), shape_sheet(self.groups)]))
 
     def facts(self) -> dict[str, Any]:
-        return {"parent_card": self.parent.card or "", "heads": self.heads, "dip": DIP}
+        return {"text": "angles", "parent_card": self.parent.card or "", "heads": self.heads, "dip": DIP}
 
 
 def _with_new_decoder(parent: FacesNetwork) -> FacesNetwork:

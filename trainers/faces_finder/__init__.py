@@ -1,0 +1,1 @@
+"""A better finder for a `faces` model, from many more scenes than its own run could afford."""
