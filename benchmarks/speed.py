@@ -14,6 +14,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageOps
 from timing import (
     POINTS,
@@ -50,11 +51,12 @@ class Race:
         """Photos of several people each. Unless they are given, portraits stand side by side."""
         if self.args.scenes:
             return find_images(self.args.scenes)[:SCENES]
-        portraits = find_images(self.args.people) if self.args.people else [load_image(SOURCE).crop((110, 0, 340, 290))]
+        example, given = load_image(SOURCE).crop((110, 0, 340, 290)), self.args.people
+        portraits = list(map(load_image, find_images(given)[: PEOPLE * SCENES])) if given else [example]
         side = SCENE[0] // PEOPLE
         paths = [self.folder / f"scene-{index}.jpg" for index in range(SCENES)]
         for index, path in enumerate(paths):
-            people = [load_image(portraits[(PEOPLE * index + place) % len(portraits)]) for place in range(PEOPLE)]
+            people = [portraits[(PEOPLE * index + place) % len(portraits)] for place in range(PEOPLE)]
             scene = people[0].resize((8, 6)).resize(SCENE, Image.Resampling.BICUBIC)
             for place, person in enumerate(people):
                 scene.paste(ImageOps.fit(person, (side, 440)), (side * place, 100 + 60 * place))
@@ -133,7 +135,7 @@ class Race:
         report("dife-all", ours, f"DINOv2-base in {dtype}", theirs)
 
 
-def in_turns(*measures: Callable[[], object]) -> np.ndarray:
+def in_turns(*measures: Callable[[], ArrayLike]) -> np.ndarray:
     """The median of each figure that `measures` give."""
     return np.median([np.hstack([measure() for measure in measures]) for _ in range(TURNS)], 0)
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from itertools import chain, compress, pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -121,8 +121,9 @@ class Follower(NamedTuple):
             return spotter.follow(image, seed.candidate()._replace(score=float(score)))
 
         known = spotter.distinct(list(in_parallel(follow, list(seeds))))
-        taken = (iou(boxes, np.reshape([one.box for one in known], (-1, 4))) > SAME_BOX).any(1)
-        found = spotter.examine(image, list(compress(candidates, ~taken)), known)
+        taken = iou(boxes, np.reshape([one.box for one in known], (-1, 4))) > SAME_BOX
+        others = [one for one, row in zip(candidates, taken, strict=True) if not row.any()]
+        found = spotter.examine(image, others, known)
         heads = [Head.read_in(picture, one) for one in in_parallel(partial(spotter.settle, image), found)]
         is_known = [_is_among(one, known) for one in found]
         return (

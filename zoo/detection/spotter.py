@@ -164,7 +164,8 @@ def _beside(seen: list[Sighting], candidates: list[Candidate]) -> list[Candidate
     sure = np.array([one.box for one in seen if one.score >= SURE])
     if not len(sure) or not candidates:
         return candidates
-    return list(compress(candidates, ~_nested(np.array([one.box for one in candidates]), sure).any(1)))
+    nested = _nested(np.array([one.box for one in candidates]), sure)
+    return [one for one, row in zip(candidates, nested, strict=True) if not row.any()]
 
 
 def upright_view(box: np.ndarray, roll: float, context: float = CONTEXT) -> Window:

@@ -150,7 +150,7 @@ def _as_shown(decoded: Any, width: int, mirrored: bool, mode: str, side: int | N
     if mode == "L" and decoded.format.name in GREY_FIRST and shape == (decoded.width, decoded.height):
         plane = decoded.planes[0]
         stride, direction = abs(plane.line_size), -1 if plane.line_size < 0 else 1
-        image = Image.frombuffer("L", shape, memoryview(plane), "raw", "L", stride, direction)
+        image = Image.frombuffer("L", shape, plane, "raw", "L", stride, direction)
     else:
         scale = _scaler(side, threading.get_ident()).reformat
         pixels = scale(decoded, *shape, "rgb24", interpolation="POINT" if side else None, threads=1)
