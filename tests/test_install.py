@@ -13,10 +13,16 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+import zoo
 from space.deploy import assemble
-from tests.photos import CAT
+from tests.photos import CAT, gaps
 
 ROOT = Path(__file__).parents[1]
+ANNOTATE = """
+import sys, zoo
+(nose,) = zoo.from_pretrained(sys.argv[1], device="cpu").annotate("cat.jpg")["nose"]
+print(zoo.__file__, *nose, sep="\\n")
+"""
 SERVE = """
 from gradio_client import Client, handle_file
 from space.ui import build, launch
@@ -69,9 +75,9 @@ class Environment:
             [sys.executable, "-m", "pip", "install", "-q", *options, source], check=True, capture_output=True
         )
 
-    def run(self, *arguments, cwd=None):
+    def run(self, *arguments, cwd=None, **more):
         variables = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
-        variables |= {"HF_HUB_OFFLINE": "1", "ZOO_CACHE": str(self.folder / "cache"), "NO_PROXY": "127.0.0.1"}
+        variables |= {"HF_HUB_OFFLINE": "1", "NO_PROXY": "127.0.0.1"} | more
         output = subprocess.run(
             [self.python, *arguments], cwd=cwd or self.folder, env=variables, capture_output=True, text=True
         )
@@ -93,40 +99,47 @@ def source(tmp_path_factory):
     return folder
 
 
-def annotates(environment):
-    found = environment.run(
-        "-c", "import zoo; print(zoo.__file__, len(zoo.from_pretrained().annotate('cat.jpg')))"
-    ).split()
-    environment.run(
-        environment.folder / "bin/zoo",
-        "annotate",
-        "cat.jpg",
-        "--pose",
-        "headpose-cat",
-        "--format",
-        "deeplabcut",
-        "--out",
-        "dlc",
-    )
-    return (
-        found == [str(environment.packages / "zoo/__init__.py"), "1"]
-        and ",ok," in (environment.folder / "dlc.csv").read_text()
-    )
-
-
-def test_from_a_git_url(source, tmp_path):
-    environment = Environment(tmp_path, ["face-zoo"])
+@pytest.fixture(scope="module")
+def from_git(source, tmp_path_factory):
+    environment = Environment(tmp_path_factory.mktemp("git"), ["face-zoo"])
     environment.install(f"git+{source.as_uri()}")
-    assert annotates(environment)
-    assert not (environment.packages / "gradio").exists()
+    return environment
 
 
-def test_from_a_wheel_with_each_extra(source, labelled, tmp_path):
-    build = ["wheel", "-q", "--no-deps", "--no-build-isolation", "--no-index", "-w", tmp_path / "dist", source]
+@pytest.fixture(scope="module")
+def from_wheel(source, tmp_path_factory):
+    dist = tmp_path_factory.mktemp("dist")
+    build = ["wheel", "-q", "--no-deps", "--no-build-isolation", "--no-index", "-w", dist, source]
     subprocess.run([sys.executable, "-m", "pip", *build], check=True, capture_output=True)
-    environment = Environment(tmp_path / "env", ["face-zoo"])
-    environment.install(*(tmp_path / "dist").glob("face_zoo-*.whl"))
-    assert annotates(environment)
+    environment = Environment(tmp_path_factory.mktemp("wheel"), ["face-zoo"])
+    environment.install(*dist.glob(f"face_zoo-{zoo.__version__}-*.whl"))
+    return environment
+
+
+@pytest.mark.parametrize("name", [name for name in ("faces-small", "faces-large") if name in zoo.list_models()])
+@pytest.mark.parametrize("way", ["from_git", "from_wheel"])
+def test_the_core_install_annotates_with_each_faces_model(way, name, request):
+    environment = request.getfixturevalue(way)
+    if name == "faces-large":
+        request.getfixturevalue("large")  # which downloads its backbone
+    offline = {"HF_HUB_CACHE": str(environment.folder / "empty")} if name == "faces-small" else {}
+    file, *nose = environment.run("-c", ANNOTATE, name, **offline).splitlines()
+    assert file == str(environment.packages / "zoo/__init__.py")
+    assert gaps([float(value) for value in nose], CAT.anchors["nose"]) < 0.05 * CAT.side
+
+
+def test_the_core_installs_command_exports_and_reports_from_an_empty_cache(from_git):
+    command, cache = from_git.folder / "bin/zoo", str(from_git.folder / "cache")
+    options = ["--model", "dife-all", "--pose", "headpose-cat", "--format", "deeplabcut", "--out", "dlc"]
+    from_git.run(command, "annotate", "cat.jpg", *options, ZOO_CACHE=cache)
+    from_git.run(command, "report", "dlc.csv")
+    assert not (from_git.packages / "gradio").exists()
+    assert ",ok," in (from_git.folder / "dlc.csv").read_text()
+    assert "data:image/jpeg" in (from_git.folder / "dlc.html").read_text("utf-8")
+
+
+def test_a_wheel_with_each_extra(from_wheel, labelled):
+    environment = from_wheel
     environment.add(["face-zoo[train]"])
     settings = ["--set", "steps=2", "batch_size=2", "scene_size=96", "clutter=5"]
     assert "The model is in" in environment.run(

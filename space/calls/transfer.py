@@ -16,8 +16,9 @@ from zoo import Faces
 from zoo.faces import numbered
 from zoo.geometry.boxes import reach, squares, to_crop, to_photo
 from zoo.geometry.crops import crop
-from zoo.media.drawing import contact_sheet, data_uri, heat_colours, overlay, part_colours
+from zoo.media.drawing import contact_sheet, data_uri
 from zoo.media.images import image_size, load_image
+from zoo.media.overlays import heat_colours, overlay, part_colours
 from zoo.pipeline.embedding import EmbeddingPipeline
 from zoo.runtime.blueprint import Blueprint
 from zoo.runtime.engines import Engine, Placement

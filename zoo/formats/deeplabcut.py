@@ -1,9 +1,7 @@
 """A DeepLabCut project: config.yaml, and the labelled frames with their CSV and its H5 twin."""
 
-import csv
 import datetime
 import os
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
@@ -16,8 +14,6 @@ from zoo.formats import twins
 from zoo.formats.bundle import HIDDEN, SEEN, Picture
 from zoo.formats.locating import Locator, label_files
 from zoo.formats.records import Record, labelled_faces
-from zoo.formats.sheets import inert
-from zoo.formats.table import open_table
 from zoo.visibility import OCCLUDED
 
 LABELS, IMAGES = "config.yaml", "labeled-data/frames"
@@ -34,29 +30,18 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path, home: Path)
     """A multi-animal project if any picture has several faces. `home` is where the project will lie."""
     import pandas as pd
 
-    most = max(len(picture.faces) for picture in pictures)
-    individuals = [f"individual{number + 1}" for number in range(most or 1)]
-    several = len(individuals) > 1
-    values = np.full((len(pictures), len(individuals), len(names), 2), np.nan)
+    from zoo.formats.twins_writing import individuals, write_twins
+
+    most = max(1, *(len(picture.faces) for picture in pictures))
+    values, several = np.full((len(pictures), most, len(names), 2), np.nan), most > 1
     for row, picture in zip(values, pictures, strict=True):
         row[: len(picture.faces)] = np.where(_shown(picture)[..., None], picture.faces.points.round(2), np.nan)
-    columns = pd.MultiIndex.from_product([[SCORER], individuals, names, ["x", "y"]], names=twins.LEVELS)
     rows = pd.MultiIndex.from_product([*([part] for part in IMAGES.split("/")), [picture.name for picture in pictures]])
-    frame = pd.DataFrame(values.reshape(len(pictures), -1), rows, columns if several else columns.droplevel(1))
-    labels = path.parent / IMAGES / f"CollectedData_{SCORER}"
-    with warnings.catch_warnings(action="ignore"):  # PyTables warns of how pandas stores the titles
-        frame.to_hdf(labels.with_suffix(".h5"), key=twins.KEY, mode="w")
-    twins.seal(labels.with_suffix(".h5"))
-    with open_table(labels.with_suffix(".csv"), "w") as stream:
-        sheet = csv.writer(stream)
-        sheet.writerows([level, *map(inert, frame.columns.get_level_values(level))] for level in frame.columns.names)
-        sheet.writerows(
-            ["/".join(index), *("" if np.isnan(value) else value for value in row)]
-            for index, row in zip(rows, frame.to_numpy(), strict=True)
-        )
+    write_twins(values, rows, SCORER, names, sheet := path.parent / IMAGES / f"CollectedData_{SCORER}.csv")
+    twins.seal(sheet.with_suffix(".h5"))
     width, height = pictures[0].size
     parts = {
-        "individuals": individuals,
+        "individuals": individuals(most),
         "uniquebodyparts": [],
         "multianimalbodyparts": list(names),
         "bodyparts": "MULTI!",

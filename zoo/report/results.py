@@ -9,9 +9,9 @@ import numpy as np
 
 from zoo.errors import InputError
 from zoo.faces import Faces
-from zoo.formats.columns import Header
+from zoo.formats.header import Header
 from zoo.formats.sheets import sheet_rows
-from zoo.formats.table import faces_of, parsed
+from zoo.formats.table_rows import faces_of, parsed
 from zoo.jobs.review import sureness
 from zoo.media.frame import PACE
 

@@ -1,7 +1,5 @@
 """The table that DeepLabCut writes when it analyses a video: x, y and likelihood, with a row for every frame."""
 
-import csv
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,9 +8,8 @@ import pandas as pd
 
 from zoo.errors import InputError
 from zoo.formats.predictions.recordings import Recording
-from zoo.formats.sheets import inert
-from zoo.formats.table import as_read, open_table
-from zoo.formats.twins import KEY, LEVELS
+from zoo.formats.table import as_read
+from zoo.formats.twins_writing import write_twins
 from zoo.geometry.boxes import centres
 
 SCORER = "DLC_zoo"  # SimBA takes what stands before "DLC_" in a file's name for the video's
@@ -22,19 +19,10 @@ MOST_CELLS = 500_000_000
 def write(recording: Recording, names: Sequence[str], folder: Path, home: Path) -> dict[str, Path]:
     """A CSV and its H5 twin. They are multi-animal if two heads are ever there at once."""
     values = _values(recording, len(names))
-    individuals = [f"individual{number + 1}" for number in range(values.shape[1])]
-    columns = pd.MultiIndex.from_product([[SCORER], individuals, names, ["x", "y", "likelihood"]], names=LEVELS)
     files = None if recording.video else [as_read(record.file) for record in recording.records]
     rows = pd.RangeIndex(len(values)) if files is None else pd.Index(files, dtype=object)
-    frame = pd.DataFrame(values.reshape(len(values), -1), rows, columns if individuals[1:] else columns.droplevel(1))
-    with warnings.catch_warnings(action="ignore"):  # PyTables warns of how pandas stores the titles
-        frame.to_hdf(h5 := folder / "draft.h5", key=KEY, mode="w")
-    with open_table(text := folder / "draft.csv", "w") as stream:
-        sheet = csv.writer(stream, lineterminator="\n")
-        sheet.writerows([level, *map(inert, frame.columns.get_level_values(level))] for level in frame.columns.names)
-        for index, row in zip(rows, frame.to_numpy(), strict=True):
-            sheet.writerow([index, *("" if value != value else value for value in row.tolist())])
-    return {f"{SCORER}.csv": text, f"{SCORER}.h5": h5}
+    write_twins(values, rows, SCORER, names, sheet := folder / "draft.csv")
+    return {f"{SCORER}{suffix}": sheet.with_suffix(suffix) for suffix in (".csv", ".h5")}
 
 
 def _values(recording: Recording, count: int) -> np.ndarray:
