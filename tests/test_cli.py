@@ -71,6 +71,8 @@ class TestAnnotate:
         Path("empty").mkdir()
         assert main(["annotate", "empty"]) == main(["annotate", "albun"]) == 1
         assert "albun: No such file" in capsys.readouterr().err
+        assert main(["annotate", "https://example.invalid/a.jpg"]) == 1
+        assert "download the file" in capsys.readouterr().err
         assert not Path("landmarks.csv").exists()
 
 

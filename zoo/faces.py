@@ -4,7 +4,7 @@ import copy
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from os import PathLike
+from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -187,7 +187,7 @@ class Faces:
         if crop or scale != 1:
             region = region_around(frames, picture.size) if crop and self else np.array([0, 0, *picture.size])
             picture, frames, points = zoomed(picture, region, scale, frames, points)
-        angles = self.angles if axes else None
+        angles, font = self.angles if axes else None, None if font is None else fspath(font)
         picture = draw_faces(
             picture,
             frames,

@@ -15,6 +15,7 @@ from zoo.formats.writing import choose_format
 from zoo.jobs.job import Job
 from zoo.jobs.note import Note
 from zoo.jobs.request import Request, Shard, smoothed_path
+from zoo.media.images import URL
 from zoo.pipeline.base import Pipeline
 from zoo.pipeline.smoothing import require_window
 from zoo.registry import from_pretrained
@@ -53,6 +54,8 @@ def run(args: argparse.Namespace) -> None:
     form, shard = choose_format(out, args.format), Shard.parse(args.shard)
     require_window(args.smooth, "--smooth")
     for path in args.inputs:
+        if URL.match(str(path)) and not path.exists():
+            raise InputError("zoo opens no URLs; download the file, and give its path")
         path.stat()  # a mistyped name stops the run before it loads or writes anything
     model = from_pretrained(args.model, finder=args.finder, device=args.device)
     pose, only = args.pose and from_pretrained(args.pose, device=args.device), frozenset(args.only)

@@ -54,7 +54,7 @@ class Row(Labels):
         names = numbered(len(self.points)) if self.points else anchors or self.names
         points = self.numbered() if self.points else self.named(names)
         scores = np.where([name in self.hidden for name in names], OCCLUDED, np.isfinite(points).all(1))
-        return Faces([self.box or box_around(points)], [points], names, [scores])
+        return Faces(np.array([self.box or box_around(points)]), [points], names, [scores])
 
 
 def read_rows(folder: Path) -> list[Row]:

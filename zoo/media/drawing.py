@@ -52,8 +52,8 @@ def draw_faces(
     for row, (box, side) in enumerate(zip(boxes, lengths.tolist(), strict=True)):
         marked, seen = points[row, present[row]], present[row] & (scores[row] >= VISIBLE)
         radius = max(2.2, side / 50 * min(1, (SPARSE / max(1, len(seen))) ** 0.5))
-        if names and len(marked):
-            write_names(picture, box, side, marked, np.array(names)[present[row]].tolist(), font)
+        if names and (named := present[row] & (np.abs(points[row] / image.size - 0.5) <= 0.5).all(1)).any():
+            write_names(picture, box, side, points[row, named], np.array(names)[named].tolist(), font)
         corners = box[[[0, 1], [2, 1], [2, 3], [0, 3]]]
         with pen_on(picture, np.vstack([corners, marked]), 2 * radius + 2) as pen:
             if outlined:
@@ -74,7 +74,7 @@ def draw_axes(picture: Image.Image, box: np.ndarray, angles: np.ndarray, points:
     """
     if not np.isfinite(angles).all():
         return
-    length = max(12, AXIS * min(sides(box), *picture.size))
+    length = max(12, AXIS * min(float(sides(box)), *picture.size))
     width, reach = length / 16 + 0.5, 1.15 * length + 2
     origins = np.clip(box[[[0, 3], [2, 3], [2, 1], [0, 1]]], reach, np.array(picture.size) - reach)
     room = np.linalg.norm(origins[:, None] - (origins[:0] if points is None else points), axis=2).min(1, initial=np.inf)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from os import PathLike
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -10,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from zoo.errors import InputError
 from zoo.media.pen import DARK, Pen, pen_on
 
-FontFile = str | PathLike[str] | None
+FontFile = str | None
 Key = tuple[str, Callable[[Pen, np.ndarray, float], None]]  # its text, and what draws its mark at a place and radius
 
 LEAST_SIZE = 12  # pixels, below which text cannot be read
@@ -42,20 +41,21 @@ def write_names(
     if room.min() < longest <= room.max() and len(points) * size * LEADING <= picture.height:
         on_left = len(points) * (room[0] > room[1])
     else:
-        size = min(size, int(size * room.min() / longest), int(picture.height / LEADING / (len(points) - on_left)))
+        narrow = max(int(size * room.min() / longest), picture.width // 50)  # legible, even if over the head
+        size = min(size, narrow, int(picture.height / LEADING / (len(points) - on_left)))
     size, columns = max(LEAST_SIZE, size), np.split(np.argsort(points[:, 0], kind="stable"), [on_left])
     ends, outwards = np.zeros_like(points), np.zeros(len(points))
     for direction, column in zip((-1, 1), columns, strict=True):
         if len(column):
             column = column[np.argsort(points[column, 1], kind="stable")]
-            width = max(typeface(font, size).getlength(texts[index]) for index in column) + size / 2
-            x = min(box[2] + size / 2, picture.width - width) if direction > 0 else max(box[0] - size / 2, width)
-            ends[column, 0], outwards[column] = x, direction
+            widths = np.array([typeface(font, size).getlength(texts[index]) for index in column]) + size / 2
+            left, right = np.maximum(box[0] - size / 2, widths), np.minimum(box[2] + size / 2, picture.width - widths)
+            ends[column, 0], outwards[column] = right if direction > 0 else left, direction
             ends[column, 1] = _spread(points[column, 1], size * LEADING, picture.height)
     with pen_on(picture, np.vstack([points, ends]), size) as pen:
         pen.lines(np.stack([points, ends], 1), DARK, size / 22, edge="white")
-    for end, direction, text in zip(ends, outwards, texts, strict=True):
-        _write(picture, end + np.array([direction * size / 4, 0]), text, "lm" if direction > 0 else "rm", size, font)
+    for end, way, text in zip(ends, outwards, texts, strict=True):
+        _write(picture, end + np.array([way * size / 4, 0]), text, "lm" if way > 0 else "rm", size, font)
 
 
 def with_legend(picture: Image.Image, keys: Sequence[Key], font: FontFile) -> Image.Image:

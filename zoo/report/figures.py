@@ -46,11 +46,14 @@ class Video(NamedTuple):
 def counts(results: Results) -> Counts:
     is_photo, empty, kinds = results.pictures["frame"] == NONE, results.counts == 0, results.faces.kinds
     return Counts(
-        *(int(some.sum()) for some in (is_photo, is_photo & empty, ~is_photo, ~is_photo & empty)),
-        len(results.faces),
-        int((results.sureness < DOUBTFUL).sum()),
-        len({file for files in results.errors.values() for file in files}),
-        Counter(() if kinds is None else kinds).most_common(),
+        photos=int(is_photo.sum()),
+        empty_photos=int(empty[is_photo].sum()),
+        frames=int((~is_photo).sum()),
+        empty_frames=int(empty[~is_photo].sum()),
+        heads=len(results.faces),
+        doubtful=int((results.sureness < DOUBTFUL).sum()),
+        failed=len({file for files in results.errors.values() for file in files}),
+        kinds=Counter(() if kinds is None else kinds).most_common(),
     )
 
 
@@ -78,7 +81,7 @@ def videos(results: Results) -> Iterator[Video]:
     for rows in _groups(np.flatnonzero(pictures["frame"] != NONE), pictures["file"]):
         (file, _, last, _), heads = pictures[rows[-1]].item(), results.counts[rows]
         length = duration(last) if np.isfinite(last) else ""
-        yield Video(results.files[file], length, len(rows), np.count_nonzero(heads), heads.max(), tracks[file])
+        yield Video(results.files[file], length, len(rows), int((heads > 0).sum()), heads.max(), tracks[file])
 
 
 def track_charts(results: Results) -> Iterator[Chart]:

@@ -36,7 +36,7 @@ def write(recording: Recording, names: Sequence[str], folder: Path, home: Path) 
             yield instance
 
     frames = list(_of_video(recording) if recording.video else _of_photos(recording, folder, home))
-    labelled = [sio.LabeledFrame(video, index, list(instances(*heads))) for video, index, *heads in frames]
+    labelled = [sio.LabeledFrame(video, index, list(instances(faces, ids))) for video, index, faces, ids in frames]
     videos = list(dict.fromkeys(video for video, *_ in frames))
     labels = sio.Labels(labelled, videos, [skeleton], list(tracks.values()))
     sio.save_slp(labels, str(draft := folder / "draft.slp"), verbose=False)
