@@ -43,7 +43,7 @@ def compare(model: Pipeline, path: Path) -> None:
         start = time.process_time()
         videos[name] = video = list(model.annotate_video(path, **options))
         taken = 1000 * (time.process_time() - start) / len(video)
-        tracks = Counter(track for faces in video for track in faces.tracks.tolist())
+        tracks = Counter(track for faces in video for track in np.asarray(faces.tracks).tolist())
         print(f"{path.name}, {name}: {taken:.1f} ms of CPU a frame; jitter {jitter(video):.2f};", end=" ")
         print("frames in each track:", *tracks.values())
     both = [head for frames in zip(videos["searched"], videos["followed"], strict=True) for head in same_heads(*frames)]
