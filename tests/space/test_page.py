@@ -15,6 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 import zoo
 from space.models import inference, shipped
 from tests.photos import CAT, PERSON, gaps
+from tests.space.conftest import forget
 from tests.space.visitor import PATIENCE, SMALL, Visitor, points_in, table
 from zoo.fitting.report import Doubt, PointError, Report
 from zoo.media.video import write_video
@@ -77,9 +78,10 @@ def visitor(pages, server, request, tmp_path):
 
 @pytest.fixture
 def runs(monkeypatch):
-    """The name of each piece of work that a model was given."""
+    """The name of each model that was put to work."""
     names, run = [], inference._run
-    monkeypatch.setattr(inference, "_run", lambda *given: names.append(given[2].__name__) or run(*given))
+    forget()
+    monkeypatch.setattr(inference, "_run", lambda *given: names.append(given[0][0].name) or run(*given))
     return names
 
 
@@ -198,7 +200,7 @@ def test_head_pose(visitor, tmp_path):
 def test_transfer(visitor, runs, tmp_path):
     visitor.open("Transfer", SMALL)
     visitor.reads("Click a point")
-    person, cat, before = visitor.picture(PERSON.image.size), visitor.picture(CAT.image.size, 1), list(runs)
+    person, cat, before = visitor.picture(PERSON.image.size), visitor.picture(CAT.image.size, 1), runs.count("dife-all")
     for point in (PERSON.points[0], PERSON.points[3], [450, 300]):
         person.click(point, times=2)
     expect(visitor.rows("points")).to_contain_text(["p0", "p1", "not in a head's box"])
@@ -212,7 +214,7 @@ def test_transfer(visitor, runs, tmp_path):
     assert gaps(points_in(there, "p0", "p1"), CAT.points[:2]).max() < 0.05 * CAT.side
     for view in range(3):
         expect(visitor.tab.locator("figure img").nth(view)).to_have_js_property("naturalWidth", 512)
-    assert runs == before
+    assert runs.count("dife-all") == before == 1
 
     (cut := tmp_path / "cut.jpg").write_bytes(CAT.path.read_bytes()[:9000])
     visitor.upload("Second photo…", cut)

@@ -11,7 +11,7 @@ const AXES = [
   ["#1e6bff", -0.55],
 ]; // colours, and lengths in box widths
 const [NAMED_WIDTH, MOST_NAMED] = [110, 20]; // screen pixels across a head, and its points, for names to be shown
-const BADGE = 20; // the height of a head's number
+const [BADGE, CLEAR] = [20, 4]; // the height of a head's number, and the room around a point
 
 export const colourOf = (name) => SIDES[name.toLowerCase().match(/left|right/)?.[0] ?? "middle"];
 
@@ -21,10 +21,15 @@ export const numberOf = (head, index) => head.track ?? index;
 export function drawMarks(scene, view) {
   const badges = scene.heads.map((head, index) => head.box && badgeOf(numberOf(head, index), head.box, view));
   const taken = badges.filter(Boolean).map(({ x, y, width }) => [x, y, x + width, y + BADGE]);
+  for (const point of scene.heads.flatMap((head) => head.points).filter(Boolean)) {
+    const [x, y] = view.toFrame(point);
+    taken.push([x - CLEAR, y - CLEAR, x + CLEAR, y + CLEAR]);
+  }
   return scene.heads.map((head, index) => {
     const chosen = index === scene.chosen;
     if (!head.box) return svg("g", points(scene, head, view, Infinity, chosen, taken));
-    const [[x0, y0], [x1, y1]] = [view.toFrame(head.box), view.toFrame(head.box.slice(2))];
+    const corners = [head.box, head.box.slice(2)];
+    const [[x0, y0], [x1, y1]] = corners.map((corner) => view.toFrame(view.clamp(corner)));
     const side = Math.max(x1 - x0, y1 - y0);
     return svg(
       "g",
@@ -55,6 +60,7 @@ function points({ names, skeleton, colours, lit }, head, view, side, chosen, tak
   const places = head.points.map((point) => point && view.toFrame(point));
   const present = places.flatMap((place, index) => (place ? [index] : []));
   const isHidden = (index) => head.points[index][2] < settings.visible;
+  const tint = (index) => `color: ${colours?.[index] ?? colourOf(names[index])}`;
   const radius = Math.max(3, Math.min(side / 45, present.length > MOST_NAMED ? 3.5 : 5.5));
 
   const bone = ([a, b]) => {
@@ -64,7 +70,7 @@ function points({ names, skeleton, colours, lit }, head, view, side, chosen, tak
   const dot = (index) => {
     const [[x, y], own] = [places[index], head.own?.includes(index)];
     const traits = ["point", isHidden(index) && "unseen", own && "own", chosen && index === lit && "lit"];
-    const style = `color: ${colours?.[index] ?? colourOf(names[index])}`;
+    const style = tint(index);
     const shape = { x: -radius, y: -radius, width: 2 * radius, height: 2 * radius, rx: own ? 1 : radius };
     return svg(
       "g",
@@ -74,12 +80,13 @@ function points({ names, skeleton, colours, lit }, head, view, side, chosen, tak
     );
   };
 
-  const hasRoom = (index) => side >= NAMED_WIDTH * (isHidden(index) ? 2 : 1) && present.length <= MOST_NAMED;
+  const hasRoom = (index) =>
+    side >= NAMED_WIDTH * (chosen && !isHidden(index) ? 1 : 1.6) && present.length <= MOST_NAMED;
   const first = chosen && places[lit] ? [lit] : [];
   const named = [...new Set([...first, ...present.filter(hasRoom).sort((a, b) => isHidden(a) - isHidden(b))])];
   const wishes = named.map((index) => ({ index, text: spoken(names[index]), place: places[index] }));
   const label = ({ index, text, x, y }) =>
-    svg("text", { class: `name${isHidden(index) ? " unseen" : ""}`, x, y }, text);
+    svg("text", { class: `name${isHidden(index) ? " unseen" : ""}`, style: tint(index), x, y }, text);
   return [
     (skeleton ?? []).filter(([a, b]) => places[a] && places[b]).map(bone),
     present.map(dot),

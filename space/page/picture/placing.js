@@ -6,10 +6,9 @@ const overlap = (a, b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[
 
 /**
  * Each of `wishes`, as { text, place }, gains the x and y of its text's middle. Those with no room are left out.
- * `taken` holds the boxes that are in use, and gains these points' and names'.
+ * `taken` holds the boxes that are in use, and gains these names'.
  */
 export function placeLabels(wishes, points, radius, [frameWidth, frameHeight], taken) {
-  taken.push(...points.map(([x, y]) => [x - radius, y - radius, x + radius, y + radius]));
   const middle = points.reduce((sum, [x]) => sum + x, 0) / points.length;
   const isFree = (box) =>
     box[0] >= 0 &&
@@ -20,7 +19,7 @@ export function placeLabels(wishes, points, radius, [frameWidth, frameHeight], t
 
   return wishes.flatMap((wish, order) => {
     const [[x, y], half] = [wish.place, (LETTER * wish.text.length) / 2];
-    const [aside, above] = [(x < middle ? -1 : 1) * (half + radius + GAP), LINE / 2 + radius + 1];
+    const [aside, above] = [(x < middle ? -1 : 1) * (half + radius + GAP), LINE / 2 + radius + 2];
     const spots = [
       [x + aside, y],
       [x, y - above],

@@ -18,6 +18,9 @@ const DOUBTFUL = 0.5; // the sureness under which a head is worth a look
 
 const headsIn = (result) => result?.frames.flatMap((frame) => frame.heads) ?? [];
 
+// Or the head in hand would change whenever another grows larger.
+const byTrack = (a, b) => (a.track ?? 0) - (b.track ?? 0);
+
 export async function batchTab(toTeach) {
   const { files, megabytes, seconds, frames } = settings.limits;
   const limits = `Up to ${files} files of ${megabytes} MB each, with ${seconds} seconds or ${counted(frames, "frame")} of video in all.`;
@@ -116,7 +119,7 @@ export async function batchTab(toTeach) {
 
   function showFrame() {
     const [result, { frame, time }] = [resultOf(current), player.show(current)];
-    const heads = result?.frames.find((one) => (one.frame ?? 0) === frame)?.heads;
+    const heads = result?.frames.find((one) => (one.frame ?? 0) === frame)?.heads.toSorted(byTrack);
     inspector.show({ ...items.sceneOf(current), ...result, heads, frame, boxes: current?.boxes ?? [] });
     plot.show(current, result, inspector.chosenNumber(), time);
   }
