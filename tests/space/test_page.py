@@ -91,7 +91,7 @@ def saved(image, path, **options):
     return path
 
 
-def test_annotate(visitor, large, runs, tmp_path):
+def test_annotate(large, visitor, runs, tmp_path):
     expect(visitor.tab).to_contain_text("up to 100 MB")
     groups = visitor.tab.locator("optgroup").evaluate_all("groups => groups.map((group) => group.label)")
     assert (groups[0], groups[-1], runs) == ("Any animal", "The papers' models", [])
@@ -180,7 +180,7 @@ def test_the_picture_numbers_heads_zooms_pans_and_takes_a_box(visitor, blank, tm
     visitor.reads("No head found")
 
 
-def test_head_pose(visitor, tmp_path):
+def test_head_pose(large, visitor, tmp_path):
     visitor.page.get_by_role("tab", name="Annotate").press("ArrowLeft")
     expect(visitor.page.get_by_role("tabpanel", name="Head pose")).to_be_visible()
     visitor.upload("Choose a photo", saved(PERSON.moved(30, 1)[0], tmp_path / "tilted.jpg"))
