@@ -59,7 +59,7 @@ def test_its_folder_is_whole_and_needs_no_export(fitted, tmp_path, monkeypatch):
     loaded = zoo.from_pretrained(tmp_path, device="cpu")
     before, after = (model.annotate(PERSON.path, [PERSON.box]) for model in (fitted, loaded))
     assert after.points == pytest.approx(before.points, abs=0.05)
-    assert "1 labelled heads" in loaded.card
+    assert "on 1 labelled head." in loaded.card
     assert "Label more" in str(loaded.report)
 
 

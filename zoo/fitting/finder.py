@@ -11,7 +11,7 @@ from tqdm.auto import trange
 
 from zoo.detection.tiles import Tiling
 from zoo.fitting.centres import Centres, add_centre, blank_centres, finder_losses
-from zoo.fitting.subjects import Scene, evenly
+from zoo.fitting.subjects import SEARCHED, Scene, evenly
 from zoo.fitting.views import weathered
 from zoo.geometry.boxes import centres, sides
 from zoo.geometry.windows import Window
@@ -60,7 +60,11 @@ def tuned_finder(
     if whole := isinstance(finder, SmallFinder):
         tuning = tuning._replace(pictures=WHOLE * tuning.pictures, steps=WHOLE * tuning.steps)
     count = min(tuning.pictures, 12 * len(scenes) * (WHOLE if whole else 1))
-    chosen = [some[index] for some in (wrong, scenes) for index in _spread(len(some), count // 2)]
+    chosen = [
+        some[index]
+        for some in (wrong, scenes[:SEARCHED] if is_head else scenes)
+        for index in _spread(len(some), count // 2)
+    ]
 
     def lesson(plan: tuple[Scene, Image.Image, int]) -> tuple[np.ndarray, np.ndarray]:
         picture, maps = _picture(*plan, tiling, augmentation)

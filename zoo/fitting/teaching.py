@@ -30,6 +30,7 @@ from zoo.store.parts import BASE, READER, joined, part
 
 MIRRORED_FACES = 10  # which tell the partners of the points
 BODY_THRESHOLD = 0.5
+WARM_RATE = 0.3  # of the learning rate, for a decoder that knows some of the points already
 
 
 class Base(NamedTuple):
@@ -57,7 +58,7 @@ class Effort(NamedTuple):
     @classmethod
     def usual(cls, subjects: int, cost: float) -> Self:
         """Within a minute for twenty. `cost` is that of a view, in those of DINOv2."""
-        views = int(np.clip(200 / cost / subjects, 3, 16 / min(1, cost)))
+        views = int(np.clip(200 / cost / subjects, 3 if subjects < 1000 else 1, 16 / min(1, cost)))
         return cls(views, Schedule(min(6000, round(100 * subjects**0.5))), blocks=1 if subjects < 100 else 2)
 
 
@@ -74,7 +75,9 @@ def teach(
     device, pairs = choose_device(device_name), None if pairs is None else list(pairs)
     mirror, template = partners(names, pairs), None
     photos = [photos[index] for index in np.random.default_rng(0).permutation(len(photos))]
-    if scenes := head_scenes(photos, base.spotter, effort is None or effort.corrects):
+    # A finder that was tuned to bodies would pass them off as heads.
+    of_bodies = isinstance(start.config, FittedConfig) and start.config.layout
+    if scenes := None if of_bodies else head_scenes(photos, base.spotter, effort is None or effort.corrects):
         mirror = partners(names, pairs, _reflection_gaps(base, scenes))
     else:
         template = Template.of(np.concatenate([photo.faces.points for photo in photos])).symmetric(mirror)
@@ -92,7 +95,8 @@ def teach(
         first = next(read)
         reader, fresh = _new_reader(first, names, effort, start if is_head else None, len(subjects))
         encoded = encode_views(reader.to(device).decoder, views, chain([first], read), scheme, bool(fresh.all()))
-        guesses = train_reader(reader, encoded, effort.schedule, is_head, fresh.to(device))
+        rate = effort.schedule.learning_rate * (1 if fresh.all() else WARM_RATE)
+        guesses = train_reader(reader, encoded, effort.schedule._replace(learning_rate=rate), is_head, fresh.to(device))
         augmentation = Augmentation(template is not None and template.turns, is_head or max(mirror) >= 0)
         scan = partial(base.features, "scan")
         finder = tuned_finder(base.blueprint, scan, base.spotter.tiling, scenes, is_head, augmentation, device)
@@ -105,17 +109,17 @@ def teach(
         decoder=reader.config.sizes,
         names=scheme.names,
         mirror=scheme.mirror,
-        skeleton=_skeleton(photos, names),
+        skeleton=_skeleton(photos, start, names),
         layout=template and template.points.round(4).tolist(),
         turns=augmentation.any_roll,
         subjects=len(subjects),
         errors=errors,  # type: ignore[arg-type]
     )
     own = as_stored({name: tensor.cpu().numpy() for name, tensor in reader.state_dict().items()})
-    change = f"A decoder of {len(names)} points was trained, with `fit`, on {len(subjects):,} labelled "
-    change += ("heads" if is_head else "subjects that are not heads") + (", and the finder tuned." if finder else ".")
+    change = f"A decoder of other points was trained, with `fit`, on {len(subjects):,} labelled "
+    change += ("head" if is_head else "subject") + "s" * (len(subjects) > 1) + ", and the finder tuned" * bool(finder)
     weights = joined({BASE: {**base.blueprint.weights, **finder}, READER: own})
-    return StoredModel(config, weights, fitted_card(start.card, change)), doubtful
+    return StoredModel(config, weights, fitted_card(start.card, f"{change}.")), doubtful
 
 
 def _reflection_gaps(base: Base, scenes: Sequence[Scene]) -> torch.Tensor:
@@ -139,7 +143,7 @@ def _new_reader(
     It goes on from a `start` that was fitted to more heads than there are now, as for a few labels on `faces-dog46`.
     """
     earlier = start.config if start else None
-    if not (start and isinstance(earlier, FittedConfig) and not earlier.layout and earlier.subjects > subjects):
+    if not (start and isinstance(earlier, FittedConfig) and earlier.subjects > subjects):
         (cells, _, inputs), channels, marks = view[0].shape, view[1].shape[2], len(view[2])
         own = {"tokens": effort.tokens, "width": effort.width, "blocks": effort.blocks}
         sizes = DecoderSizes(inputs=inputs, cells=cells, channels=channels, marks=marks, **own)
@@ -179,7 +183,10 @@ def _judged(
     return point_errors(gaps, sides), tuple(sorted(doubts(photos, labels, guessed, guesses.scores, scheme)))
 
 
-def _skeleton(photos: Sequence[LabelledPhoto], names: list[str]) -> Skeleton | None:
-    """The labels' own, unless it follows from the names."""
-    lines = tuple(dict.fromkeys(line for photo in photos for line in photo.faces.skeleton))
+def _skeleton(photos: Sequence[LabelledPhoto], start: StoredModel, names: list[str]) -> Skeleton | None:
+    """The labels' own, and what is left of that of `start`; unless it follows from the names."""
+    before = getattr(start.config, "names", ())
+    named = ((before[first], before[second]) for first, second in getattr(start.config, "skeleton", None) or ())
+    kept = [(names.index(first), names.index(second)) for first, second in named if {first, second} <= set(names)]
+    lines = tuple(dict.fromkeys(chain(kept, *(photo.faces.skeleton for photo in photos))))
     return None if set(lines) <= set(skeleton_of(names)) else lines

@@ -68,7 +68,7 @@ class FittedPipeline(FittablePipeline):
         self._base, self._doubts, self.tiling = base, doubts, base.tiling
         super().__init__(stored, setup)
         config = self.config
-        self.gives_kinds = config.layout is None
+        self.gives_kinds = base.gives_kinds and config.layout is None
         self._template = config.layout and Template(np.array(config.layout), config.turns)
         read = (partial(method, "read") for method in (base.features, base.decode))
         self._widened = Widened(*read, base.config.crop_size, config.crop_size)  # type: ignore[call-arg]

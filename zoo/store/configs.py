@@ -226,6 +226,8 @@ class FittedConfig(SpottingConfig):
             raise ValueError("mirror, layout and errors must each have an entry for every name")
         if not all(-1 <= partner < count for partner in self.mirror):
             raise ValueError("mirror must give each of the names a partner, or -1")
+        if not all(0 <= end < count for line in self.skeleton or () for end in line):
+            raise ValueError("skeleton must join points by their indices")
         if not self.base.crop_size <= self.crop_size <= 4 * self.base.crop_size:
             raise ValueError("crop_size must be one to four times the base's")
         return self
