@@ -11,7 +11,7 @@ from typing import Any
 from zoo.cli.options import add_model
 from zoo.errors import InputError
 from zoo.evaluation.discovery import discovery_error
-from zoo.evaluation.fewshot import fewshot_error
+from zoo.evaluation.fewshot import fewshot_error, points_error
 from zoo.evaluation.labelled import read_labelled
 from zoo.evaluation.photos import photo_error
 from zoo.evaluation.pose import pose_error, pose_steadiness, pose_turns
@@ -38,6 +38,7 @@ def define(parser: argparse.ArgumentParser) -> None:
     task("wild", 1, wild_accuracy, "whole photos in any view: the share of heads that are wholly right")
     task("photo", 1, photo_error, "whole photos: the share of heads found, and the named points' error")
     task("scores", 1, score_quality, "how well the scores rank the worst tenth of the points")
+    task("points", 1, points_error, "the error of a model that gives the set's own points, in their order")
     task("pose", 1, pose_error, "the head angles' mean absolute error")
     task("turned", 1, pose_turns, "the head angles' scale: a head with one eye hidden must be turned far")
     task("steady", 1, pose_steadiness, "the head angles' consistency, on a set without angles")

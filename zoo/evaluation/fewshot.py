@@ -1,4 +1,4 @@
-"""The error after `fit` on a few labelled faces."""
+"""The error of a model that gives a set's own points, and that after `fit` on a few labelled faces."""
 
 import numpy as np
 
@@ -8,6 +8,14 @@ from zoo.formats.imagefolder import Row
 from zoo.pipeline.base import Pipeline
 
 DRAWS = 3
+
+
+def points_error(model: Pipeline, test: list[Row]) -> dict[str, float]:
+    """`model`'s points must be the rows' `points`, in their order."""
+    scheme = PointScheme(test, test)
+    if len(model.names) != scheme.test.shape[1]:
+        raise InputError(f"the model gives {len(model.names)} points, but these faces have {scheme.test.shape[1]}")
+    return {"nme": scheme.error(located(model, test)), "mean_shape": scheme.mean_shape_error}
 
 
 def fewshot_error(model: Pipeline, pool: list[Row], test: list[Row], count: int = 10) -> dict[str, float]:
