@@ -72,8 +72,8 @@ def study(folder: Path, steps: int, noise: float, clusters: int) -> None:
             figures.update(corners_recall=recall(generic.points, truth), start_f=f_measure(start.points, truth))
             return start
 
-        def relabel(self, keypoints: Keypoints, last: bool) -> None:
-            super().relabel(keypoints, last)
+        def relabel(self, keypoints: Keypoints, last: bool, centres: Tensor | None = None) -> None:
+            super().relabel(keypoints, last, centres)
             figures["end_nmi" if self.step else "start_nmi"] = nmi(self.labels, self.truth)
             if last:
                 features = self.model(plain_views(self.crops, self.model.config.crop_size))[1]

@@ -16,6 +16,7 @@ from trainers.selftrain.method import SelfTrainMethod
 from trainers.selftrain.recipe import SelfTrainRecipe
 from trainers.teachers.keypoints import Keypoints, SuperPoint, corners
 from zoo.fitting.augment import plain_views
+from zoo.fitting.losses import in_view
 from zoo.geometry.boxes import to_crop
 from zoo.nn.matching import grid, maxima
 
@@ -60,15 +61,21 @@ def noisy_start(planted, stop=None):
         def batch(self, rng):
             if self.step == stop:
                 raise KeyboardInterrupt
-            return super().batch(rng)
+            batch = super().batch(rng)
+            assert in_view(batch.points[:, self.alive]).any(), "a step has nothing to learn from"
+            return batch
 
     return Noisy
 
 
-@pytest.mark.parametrize("choice", [{"landmarks": 8}, {}], ids=["chosen", "merged"])
+@pytest.mark.parametrize(
+    "choice",
+    [{"landmarks": 8, "steps": 400, "rounds": 4}, {"steps": 240, "rounds": 3, "first_round": 2}],
+    ids=["chosen", "merged"],
+)
 def test_planted_landmarks_are_recovered_from_mostly_noise(shapes, tmp_path, choice):
     folder, planted = shapes
-    recipe = SelfTrainRecipe(steps=400, rounds=4, stage_two=0.3, clusters=12, keypoints=8, **SETTINGS, **choice)
+    recipe = SelfTrainRecipe(stage_two=0.3, clusters=12, keypoints=8, **SETTINGS, **choice)
     model = zoo.from_pretrained(train(noisy_start(planted), recipe, folder, tmp_path))
     found = np.array([to_crop(model.annotate(folder / name, [BOX]).points[0], BOX) for name in planted])
     errors = np.linalg.norm(found[:, :, None] - np.array([*planted.values()])[:, None], axis=-1)

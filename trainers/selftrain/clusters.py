@@ -14,6 +14,7 @@ MAX_REFERENCES = 8_000  # among which a descriptor's neighbours are sought
 COLLISION = 0.09  # in crop coordinates; points that close are one point
 MERGE_SHARE = 0.7
 DISTINCT = 0.55  # between the descriptors of two landmarks
+PLACE = 1.2  # the weight of a point's place, beside its unit descriptor
 
 
 class Clustering(NamedTuple):
@@ -30,6 +31,11 @@ def without_outliers(keypoints: Keypoints, share: float) -> Keypoints:
     keep = keypoints.present.clone()
     keep[keypoints.present] = closeness >= closeness.quantile(share)
     return keypoints.only(keep)
+
+
+def with_places(keypoints: Keypoints) -> Keypoints:
+    """Described also by where they are in the box: a generic descriptor is the same for the left eye and the right."""
+    return keypoints._replace(descriptors=torch.cat([keypoints.descriptors, PLACE * keypoints.points.nan_to_num()], -1))
 
 
 def pooled(new: Tensor, old: Tensor, count: int) -> Tensor:
@@ -73,12 +79,20 @@ def commonest(keypoints: Keypoints, count: int) -> Clustering:
     while len(chosen) < count:
         apart = gaps[chosen].amin(0)
         chosen.append(int(torch.where(apart > DISTINCT, DISTINCT + sizes, apart).argmax()))
-    centres = centres[chosen]
-    for _ in range(3):  # each moves to the middle of what it was split from
+    return settled(keypoints, centres[chosen])  # each moves to the middle of what it was split from
+
+
+def settled(keypoints: Keypoints, centres: Tensor) -> Clustering:
+    """The clusters that grow from `centres` (M, C), in their order."""
+    for _ in range(3):
         members = assign(keypoints, centres).members
-        totals = (members.descriptors * members.present[..., None]).sum(0)
-        centres = (totals + centres) / (members.present.sum(0)[:, None] + 1)
+        centres = centres.lerp(middles(members), members.present.any(0)[:, None].float())
     return assign(keypoints, centres)
+
+
+def middles(members: Keypoints) -> Tensor:
+    """The mean descriptor (M, C) of each cluster's `members` (N, M, ...)."""
+    return (members.descriptors * members.present[..., None]).sum(0) / members.present.sum(0).clamp(min=1)[:, None]
 
 
 def merged(points: Tensor, sizes: Tensor) -> Tensor:

@@ -12,7 +12,16 @@ from torch import Tensor, nn
 from trainers.boxes import BoxedPhotos
 from trainers.landmarks import best_distinct, mirror_partners, steadiness
 from trainers.loop import Method, starting_network
-from trainers.selftrain.clusters import cluster, commonest, merged, pooled, without_outliers
+from trainers.selftrain.clusters import (
+    cluster,
+    commonest,
+    merged,
+    middles,
+    pooled,
+    settled,
+    with_places,
+    without_outliers,
+)
 from trainers.selftrain.losses import descriptor_loss, detector_loss
 from trainers.selftrain.recipe import SelfTrainRecipe
 from trainers.teachers.keypoints import Keypoints, SuperPoint, corners
@@ -36,7 +45,8 @@ from zoo.store.folders import StoredModel
 
 LEAST_KEYPOINTS = 3  # on an average image
 LEAST_SHARE = 0.05  # of the images, that a cluster must be found on to become a landmark
-DETECTED, CONFIDENT = 0.04, 0.2  # the detector's output, and a heatmap's score
+CONFIDENT = 0.2  # a heatmap's score
+USUAL = 0.8  # a merged landmark is kept if it is found this often, relative to the commonest
 MERGES = (0.3, 0.5, 0.7)  # shares of stage 2
 CHUNK = 64
 
@@ -70,7 +80,8 @@ class SelfTrainMethod(Method):
         self.register_buffer("alive", torch.zeros(columns, dtype=torch.bool, device=device))
         self.register_buffer("mirror", torch.full((columns,), -1, device=device))
         self.model.eval()
-        self.relabel(without_outliers(self._enough(self.starting_keypoints()), recipe.outliers), last=False)
+        start = without_outliers(self._enough(self.starting_keypoints()), recipe.outliers)
+        self.relabel(with_places(start) if recipe.upright and not recipe.start_from else start, last=False)
 
     @torch.no_grad()
     def starting_keypoints(self) -> Keypoints:
@@ -83,7 +94,9 @@ class SelfTrainMethod(Method):
         return Keypoints.join([corners(crops, count, describe) for crops in self.crops.split(CHUNK)])
 
     def batch(self, rng: np.random.Generator) -> Batch:
-        recipe, mirrored = self.recipe, rng.random() < 0.5
+        # In stage 2 a mirror image teaches only the landmarks that have partners.
+        taught = 1 if self._in_stage_one else float((self.mirror[self.alive] >= 0).float().mean())
+        recipe, mirrored = self.recipe, rng.random() < taught / 2
         chosen = torch.from_numpy(rng.choice(len(self.crops), recipe.batch_size // 2 * 2, p=self.odds))
         if self._in_stage_one:
             first, second = chosen.chunk(2)
@@ -111,45 +124,52 @@ class SelfTrainMethod(Method):
         done, ends = self.step + 1, self.recipe.round_ends
         self.eval()
         if done in ends:
-            self.relabel(self._enough(self.detect()), last=done == ends[-1])
+            keypoints, centres = self.detect()
+            self.relabel(self._enough(keypoints), done == ends[-1], centres)
         elif not self.recipe.landmarks and done in [
             round(ends[-1] + (self.recipe.steps - ends[-1]) * m) for m in MERGES
         ]:
             self._merge()
+            self._pair()
         self.train()
 
     def peaks(self, features: Tensor, least: float) -> Tensor:
         """The detector's points (N, P, 2) in the encoder's `features`."""
         return maxima(self.detector(features)[:, 0].sigmoid(), self.recipe.keypoints, least)
 
-    def detect(self) -> Keypoints:
-        """The detector's points on every image, and the last round's where it finds none near them."""
-        found = []
+    def detect(self) -> tuple[Keypoints, Tensor]:
+        """The detector's points, with the last round's where it finds none; and those clusters' centres (M, C) now."""
+        found, members = [], []
         for crops, old in zip(self.crops.split(CHUNK), self.labels.split(CHUNK), strict=True):
             embedding, features = self._run(crops)
-            points = pooled(self.peaks(features, DETECTED), old, self.recipe.keypoints)
+            points = pooled(self.peaks(features, self.recipe.threshold), old, self.recipe.keypoints)
             found.append(Keypoints.at(points, embedding))
-        return Keypoints.join(found)
+            members.append(Keypoints.at(old, embedding))
+        return Keypoints.join(found), middles(Keypoints.join(members))
 
     @torch.no_grad()
-    def relabel(self, keypoints: Keypoints, last: bool) -> None:
-        """New pseudo-labels. The landmarks that they give make a usable model after any round."""
+    def relabel(self, keypoints: Keypoints, last: bool, centres: Tensor | None = None) -> None:
+        """New pseudo-labels. The landmarks that they give make a usable model after any round.
+
+        Clusters go on from their `centres`: chosen anew, each round's would be other points than it had trained.
+        """
         recipe = self.recipe
-        if recipe.landmarks:
+        if centres is not None and not recipe.splits_landmarks:
+            landmarks = settled(keypoints, centres)
+        elif recipe.landmarks:
             landmarks = commonest(keypoints, recipe.landmarks + recipe.spares)
-            labels = landmarks if last else cluster(landmarks.members, recipe.clusters)
         else:
-            landmarks = labels = cluster(keypoints, recipe.clusters)
+            landmarks = cluster(keypoints, recipe.clusters)
+        labels = cluster(landmarks.members, recipe.clusters) if recipe.splits_landmarks and not last else landmarks
         self.labels.fill_(torch.nan)[:, : len(labels.centres)] = labels.members.points
-        count, points = len(landmarks.centres), landmarks.members.points
+        count = len(landmarks.centres)
         self.alive.fill_(False)[:count] = bool(recipe.landmarks) | (
             landmarks.members.present.float().mean(0) >= LEAST_SHARE
         )
         if landmarks.centres.shape[1] == self.model.config.channels:
             self.model.looks[:count] = F.normalize(landmarks.centres)
-        if last and recipe.landmarks:
-            mirrored = self._locate(self.crops[self._some].flip(2))[0][:, :count]
-            self.mirror[:count] = torch.tensor(mirror_partners(points[self._some], mirrored))
+        if last:
+            self._pair()
 
     def picture(self) -> Image.Image:
         """The pseudo-labels in stage 1, and the landmarks in stage 2."""
@@ -165,6 +185,9 @@ class SelfTrainMethod(Method):
         if self.recipe.landmarks:
             points = self._locate(self.crops[self._some])[0][:, kept]
             kept = best_distinct(points, steadiness(points), self.recipe.landmarks)
+        else:
+            seen = self._confident(self.crops[self._some])[:, kept, 0].isfinite().sum(0)
+            kept = [index for index, count in zip(kept, seen, strict=True) if count >= USUAL * seen.max()]
         mirror = tuple(kept.index(partner) if partner in kept else -1 for partner in self.mirror[kept].tolist())
         least_score = 0 if self.recipe.landmarks else CONFIDENT
         model = SelfTrain(self.model.config.model_copy(update={"mirror": mirror, "least_score": least_score}))
@@ -209,9 +232,17 @@ class SelfTrainMethod(Method):
             )
         return keypoints
 
+    def _confident(self, crops: Tensor) -> Tensor:
+        """The landmarks (N, M, 2), NaN where unsure."""
+        points, scores = self._locate(crops)
+        return points.masked_fill(((scores < CONFIDENT) | ~self.alive.cpu())[..., None], torch.nan)
+
+    def _pair(self) -> None:
+        crops = self.crops[self._some]
+        self.mirror.copy_(torch.tensor(mirror_partners(self._confident(crops), self._confident(crops.flip(2)))))
+
     def _merge(self) -> None:
-        points, scores = self._locate(self.crops[self._some])
-        points[(scores < CONFIDENT) | ~self.alive.cpu()] = torch.nan
+        points = self._confident(self.crops[self._some])
         for index, owner in enumerate(merged(points, self.labels[..., 0].isfinite().sum(0).cpu()).tolist()):
             if owner != index:
                 self.labels[:, owner] = self.labels[:, owner].where(

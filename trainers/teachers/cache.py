@@ -16,6 +16,7 @@ from zoo.geometry.boxes import squares
 from zoo.geometry.crops import crop
 
 FACE_SIZE = 224  # pixels across a head, as the teacher sees it
+CROP_SIZE = 154  # and across a small model's crop, which has less to show
 
 
 def cached(name: str, pixels: np.ndarray, compute: Callable[[Tensor], Tensor]) -> Tensor:
@@ -48,7 +49,7 @@ class Teacher:
     def boxes_of(self, crops: Tensor) -> Tensor:
         """Stored `crops` (N, S, S, 3) → the features over their boxes, less their mean: (N, C, rows, columns)."""
         box = squares(np.array([0, 0, *crops.shape[1:3]]) - 0.5, 1 / CONTEXT)
-        cells = torch.stack([self.face(Image.fromarray(pixels), box) for pixels in crops.numpy()]).float()
+        cells = torch.stack([self.look(Image.fromarray(pixels), box, CROP_SIZE) for pixels in crops.numpy()]).float()
         return (cells - cells.mean((1, 2), keepdim=True)).permute(0, 3, 1, 2)
 
     def look(self, image: Image.Image, box: np.ndarray, size: int | tuple[int, int]) -> Tensor:
