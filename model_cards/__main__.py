@@ -48,6 +48,8 @@ def measure(name: str, model: Pipeline, data: Path) -> Measured:
     else:
         figures = discovery_error(model, read_labelled(data / species[0] / "labelled"), test(species[0])).figures()
         runs.append(("discover", species[0], figures, ("forward", "backward")))
+        if model.gives_angles:
+            runs.append(("pose", "human-pose", pose_error(model, test("human-pose")), ("mae", "yaw", "pitch", "roll")))
     results = [(task, on, key, round(figures[key], 3)) for task, on, figures, keys in runs for key in keys]
     return Measured(name=name, fingerprint=model.fingerprint(), results=results)
 

@@ -27,7 +27,7 @@ def test_the_shipped_models_are_listed_and_small():
         "headpose": "cat dog human",
         "faces": "large",
         "selftrain": "cat human",
-        "sgll": "cat human",
+        "sgll": "cat human human-pose",
     }
     assert zoo.list_models() == sorted(
         ["finder", *(f"{kind}-{name}" for kind in kinds for name in kinds[kind].split())]

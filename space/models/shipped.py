@@ -29,6 +29,7 @@ WORDS = {
         "selftrain-human": ("Self-training: people", f"Unnamed points, found without labels on people {FRONTAL}."),
         "selftrain-cat": ("Self-training: cats", f"Unnamed points, found without labels on cats {FRONTAL}."),
         "sgll-human": ("SGLL: people", f"Unnamed points, found by attention on people {FRONTAL}."),
+        "sgll-human-pose": ("SGLL: people, with angles", "More such points, a little less exactly, and head angles."),
         "sgll-cat": ("SGLL: cats", f"Unnamed points, found by attention on cats {FRONTAL}."),
         "headpose-human": ("Angles only: people", f"Learned without labels, from people {FRONTAL}."),
         "headpose-cat": ("Angles only: cats", f"Learned without labels, from cats {FRONTAL}."),

@@ -23,8 +23,10 @@ from trainers.sgll.method import SgllMethod
 from trainers.sgll.recipe import SgllRecipe
 from zoo.backbones.attention import load_backbone
 from zoo.backbones.stable_diffusion import MAP_SIZE
+from zoo.geometry.rotations import to_matrices
 from zoo.models.sgll import Sgll
 from zoo.nn.matching import grid, locate
+from zoo.nn.pose_head import PoseHead
 from zoo.store.configs import SgllConfig
 
 CPU = torch.device("cpu")
@@ -154,6 +156,7 @@ def test_stable_diffusion_trains_from_text_prompts_and_resumes(diffusion, labell
         "crop_size": 32,
         "landmarks": 4,
         "other_tokens": 2,
+        "pose": True,
     }
     recipe = SgllRecipe(
         sources=TWICE, prompts=("eye", "nose", "ear"), model=model, steps=6, epochs=2, batch_size=2, views=1
@@ -162,6 +165,7 @@ def test_stable_diffusion_trains_from_text_prompts_and_resumes(diffusion, labell
     class Interrupted(SgllMethod):
         def batch(self, rng):
             if self.step == 4:
+                assert self.odds[len(self.real.points) :].sum() == pytest.approx(recipe.rendered * self.odds.sum())
                 raise KeyboardInterrupt
             return super().batch(rng)
 
@@ -172,7 +176,8 @@ def test_stable_diffusion_trains_from_text_prompts_and_resumes(diffusion, labell
         load_file(run / "model.safetensors") for run in (whole, train(SgllMethod, recipe, labelled, tmp_path / "cut"))
     )
     assert all(torch.equal(found[name], tensor) for name, tensor in expected.items())
-    assert np.isfinite(zoo.from_pretrained(whole).annotate(PERSON.path).points).all()
+    faces = zoo.from_pretrained(whole).annotate(PERSON.path, [PERSON.box])
+    assert np.isfinite(np.r_[faces.points.ravel(), faces.angles[0]]).all()
     with pytest.raises(zoo.InputError, match="needs text prompts"):
         SgllMethod(recipe.model_copy(update={"prompts": ()}), labelled, CPU)
 
@@ -184,9 +189,10 @@ def test_cycles_keep_the_consistent_candidates_and_sort_out_twins():
     eyes = torch.tensor([[-0.4, -0.3], [0.4, -0.3]]) + shifts
     found = 2 * torch.rand(40, 3, 2, 2) - 1
     found[:, 0], found[:, 2, 0] = eyes.where(torch.rand(40, 1, 1) < 0.5, eyes.flip(1)), shifts[:, 0]
-    points, weights = survivors(features.mT.unflatten(2, (16, 16)), found, 3, by_cycles=True)
+    (points, weights), partners = survivors(features.mT.unflatten(2, (16, 16)), found, 3, by_cycles=True)
     torch.testing.assert_close(points, torch.cat([eyes, shifts], 1))
     assert weights.mean() > 0.9
+    assert partners == [1, 0, 2]
 
 
 def test_dinov2_learns_landmarks_from_one_example(labelled, teacher, tmp_path):
@@ -206,8 +212,26 @@ def test_dinov2_learns_landmarks_from_one_example(labelled, teacher, tmp_path):
     sources = [{"species": "any", "path": str(path)} for path in (tmp_path, labelled / "cat", labelled / "person")]
     model = {"backbone": teacher, "landmarks": 3}
     recipe = SgllRecipe(
-        sources=sources, example=example, model=model, steps=150, epochs=2, batch_size=8, views=1, learning_rate=0.001
+        sources=sources, example=example, model=model, steps=90, epochs=2, batch_size=6, views=1, learning_rate=0.001
     )
     trained = zoo.from_pretrained(train(SgllMethod, recipe, None, tmp_path / "run"))
     image, box, truth = PERSON.moved(-17, 1.1)
     assert gaps(trained.annotate(image, [box]).points[0], truth[:3]).max() < 0.07 * PERSON.side
+
+
+def test_the_pose_network_learns_the_turn_that_the_landmarks_understate():
+    torch.manual_seed(0)
+    head, angles = PoseHead(8, 16), np.random.default_rng(0).uniform(-1, 1, (96, 3)) * [60, 15, 20]
+    head.shape.uniform_(-0.5, 0.5)
+    truth, shown = (torch.from_numpy(to_matrices(angles * [share, 1, 1])).float() for share in (1, 0.5))
+    inputs = (torch.zeros(96, 16, 2, 2), (head.shape @ shown.mT)[..., :2], torch.ones(96, 8))
+    optimizer, errors = torch.optim.Adam(head.parameters(), 0.03), []
+    for _ in range(40):
+        misses = (head(*inputs) - truth).square().sum((1, 2))
+        optimizer.zero_grad()
+        misses[:64].mean().backward()
+        optimizer.step()
+        errors.append(misses[64:].mean().item())
+    assert errors[-1] < errors[0] / 10
+    with pytest.raises(ValueError, match="at least 4 landmarks"):
+        SgllConfig(landmarks=3, pose=True)

@@ -17,6 +17,7 @@ MASK = 0.2  # half the side of the square that hides a peak, in crop coordinates
 GROUPING = 0.06  # how far self-attention typically moves a candidate
 RETURN = 0.13  # how near a match must come
 SAME_SIDE = 0.4  # the spread of a match around the same place in the other box
+MIDLINE = 0.1  # a part without a twin is its own mirror image if it is usually this near the middle
 CHUNK = 16
 
 
@@ -43,8 +44,9 @@ def candidates(backbone: AttentionBackbone, latents: Tensor, prompts: list[Promp
         rows = sample(attention.flatten(2).mT.unflatten(2, attention.shape[2:]), points).unflatten(
             2, attention.shape[2:]
         )
-        # Smoothed, or each cell would choose itself.
-        points, _ = peaks(favour(F.avg_pool2d(rows, 3, 1, 1).add(1e-9).log(), points, GROUPING))
+        # The prompt keeps its say: by itself, a row leads to whatever stands out nearby.
+        joint = F.interpolate(rows, maps.shape[2:], mode="bilinear").add(1e-9).log() + maps.repeat_interleave(2, 1)
+        points, _ = peaks(joint, 1, favour(joint, points, GROUPING))
     return points.unflatten(1, (-1, 2))
 
 
@@ -61,8 +63,8 @@ def cycles(features: Tensor, points: Tensor) -> Tensor:
     return passed / PAIRS
 
 
-def survivors(features: Tensor, found: Tensor, count: int, by_cycles: bool) -> Landmarks:
-    """`count` landmarks from the candidates `found` (N, P, 2, 2) on images with `features` (N, C, H, W).
+def survivors(features: Tensor, found: Tensor, count: int, by_cycles: bool) -> tuple[Landmarks, list[int]]:
+    """`count` of the candidates `found` (N, P, 2, 2) on images with `features` (N, C, H, W), and their partners.
 
     A prompt's two peaks are a left and a right part, or a part and a stray; the reading that cycles better is taken.
     """
@@ -75,11 +77,14 @@ def survivors(features: Tensor, found: Tensor, count: int, by_cycles: bool) -> L
     twins = (paired.mean((0, 2)) > ranked.mean((0, 2)))[:, None]
     points = sided.where(twins[..., None], found).flatten(1, 2)
     passed = paired.where(twins, ranked).flatten(1)
-    if not by_cycles:
-        kept = torch.randperm(points.shape[1])[:count].tolist()
-        return Landmarks(points[:, kept], torch.ones(len(points), count))
-    kept = best_distinct(points, passed.mean(0), count)
-    return Landmarks(points[:, kept], passed[:, kept])
+    if by_cycles:
+        merits = passed.mean(0).view(-1, 2)
+        kept = best_distinct(points, merits.mean(1, keepdim=True).where(twins, merits).flatten(), count)
+    else:
+        kept, passed = torch.randperm(points.shape[1])[:count].tolist(), torch.ones_like(passed)
+    central = points[..., 0].median(0).values.abs() < MIDLINE
+    partners = [index ^ 1 if twins[index // 2] else index if central[index] else -1 for index in kept]
+    return Landmarks(points[:, kept], passed[:, kept]), [kept.index(one) if one in kept else -1 for one in partners]
 
 
 def _match(points: Tensor, source: Tensor, target: Tensor) -> Tensor:

@@ -20,7 +20,7 @@ class SgllRecipe(PoseRecipe):
     example: Example | None = None  # for DINOv2; without one, clusters of its features are the prompts
     self_attention: bool = True  # the paper's two ablations
     cycle_consistency: bool = True
-    views: NonNegativeInt = 2  # warped views of each face that the backbone sees, beside the plain one
+    views: NonNegativeInt = 2  # warped views of each face beside the plain one; every other is mirrored
     epochs: PositiveInt = 4  # of landmarks, poses and rendering, after the tokens have been learned alone
     buckets: PositiveInt = 3  # of yaw; a batch comes from one
 

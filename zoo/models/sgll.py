@@ -10,6 +10,7 @@ from zoo.backbones.attention import AttentionBackbone, load_backbone
 from zoo.nn.adapter import Adapter
 from zoo.nn.matching import favour, locate
 from zoo.nn.network import Network
+from zoo.nn.pose_head import PoseHead
 from zoo.nn.shapes import ShapePrior, expected_places
 from zoo.store.configs import LEEWAY, SgllConfig
 
@@ -23,6 +24,7 @@ class Sgll(Network):
         super().__init__(config)
         self.tokens = nn.Parameter(torch.randn(config.landmarks + config.other_tokens, config.sizes[0]))
         self.adapter = Adapter(*config.sizes, config.adapter_width)
+        self.pose = PoseHead(config.landmarks, config.sizes[1]) if config.pose else None
         self.register_buffer("mean_shape", torch.zeros(config.landmarks, 2))
         self.register_buffer("shape_modes", torch.zeros(2 * config.landmarks, 2 * config.landmarks))
 
@@ -36,13 +38,14 @@ class Sgll(Network):
         tokens = self.adapter(self.tokens, latents) if adapted else self.tokens[None]
         return self.backbone.cross_attention(latents, tokens, noisy=self.training)[:, : self.config.landmarks]
 
-    def locate(self, crops: Tensor) -> tuple[Tensor, Tensor]:
-        """`crops` (N, S, S, 3) → points (N, K, 2) in crop coordinates, and scores (N, K)."""
-        return self.read(self.backbone.encode(crops))
+    def locate(self, crops: Tensor) -> tuple[Tensor, ...]:
+        """`crops` (N, S, S, 3) → points (N, K, 2) in crop coordinates, scores (N, K), and any rotations (N, 3, 3)."""
+        latents = self.backbone.encode(crops)
+        found = self.read(self(latents))
+        return (*found, self.pose(latents, *found)) if self.pose else found
 
-    def read(self, latents: Tensor) -> tuple[Tensor, Tensor]:
+    def read(self, logits: Tensor) -> tuple[Tensor, Tensor]:
         """Points (N, K, 2) and scores (N, K). Each takes the peak that fits the rest, which settles left and right."""
-        logits = self(latents)
         return locate(
             logits, favour(logits, expected_places(logits, ShapePrior(self.mean_shape, self.shape_modes)), LEEWAY)
         )

@@ -7,10 +7,11 @@ import numpy as np
 from zoo.faces import Faces, numbered
 from zoo.geometry.boxes import to_photo
 from zoo.geometry.rotations import to_angles
-from zoo.pipeline.base import Pipeline
+from zoo.pipeline.base import Pipeline, Setup
 from zoo.pipeline.photos import Photo
 from zoo.runtime.workers import in_parallel
 from zoo.store.configs import SelfTrainConfig, SgllConfig
+from zoo.store.folders import StoredModel
 
 
 class CropPipeline(Pipeline):
@@ -54,6 +55,10 @@ class SelfTrainPipeline(LandmarkPipeline):
 class SgllPipeline(LandmarkPipeline):
     config: SgllConfig
 
+    def __init__(self, stored: StoredModel, setup: Setup) -> None:
+        super().__init__(stored, setup)
+        self.gives_angles = self.config.pose
+
     @property
     def names(self) -> list[str]:
         return numbered(self.config.landmarks)
@@ -61,6 +66,16 @@ class SgllPipeline(LandmarkPipeline):
     @property
     def exported(self) -> None:
         """It runs inside its backbone."""
+
+    def read(self, photos: Sequence[Photo]) -> list[Faces]:
+        if not self.gives_angles:
+            return super().read(photos)
+        names = self.names
+        results = self.run_on_crops("locate", photos, (len(names), 2), (len(names),), (3, 3))
+        return [
+            Faces(boxes, to_photo(points, boxes), names, scores, angles=to_angles(rotations.astype(float)))
+            for boxes, (points, scores, rotations) in results
+        ]
 
 
 class PosePipeline(CropPipeline):

@@ -128,8 +128,15 @@ class SgllConfig(ModelConfig):
     landmarks: PositiveInt = 10
     other_tokens: int = 0  # which take up the rest of Stable Diffusion's attention
     adapter_width: PositiveInt = 64
+    pose: bool = False  # whether it gives head angles
     # A token's width; a latent's channels and side.
     sizes: tuple[PositiveInt, PositiveInt, PositiveInt] = (768, 768, 16)
+
+    @model_validator(mode="after")
+    def _can_pose(self) -> Self:
+        if self.pose and self.landmarks < 4:
+            raise ValueError("a pose needs at least 4 landmarks")
+        return self
 
 
 class SpottingConfig(ModelConfig):
