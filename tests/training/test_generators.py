@@ -10,13 +10,18 @@ import torch.nn.functional as F
 from safetensors.torch import save_file
 
 import zoo
+from trainers.catalogue import TRAINERS
 from trainers.dife.exploration import Domain
 from trainers.dife.method import DifeMethod
 from trainers.dife.recipe import DifeRecipe
-from trainers.dife.synthesis import semantic_matching_loss
+from trainers.dife.synthesis import Synthesis, semantic_matching_loss
 from trainers.loop import train
+from trainers.recipe import RECIPES
+from trainers.stylegan.discriminator import augment_some
 from trainers.stylegan.method import StyleGanMethod, StyleGanRecipe
+from trainers.teachers.cache import Teacher
 from trainers.teachers.stylegan import Generator, StyledConv
+from zoo.models.embedding import Embedding
 from zoo.nn.matching import grid
 
 SOURCES = [{"species": name, "path": name} for name in ("person", "cat")]
@@ -100,7 +105,7 @@ def test_a_checkpoint_that_holds_code_is_refused_unrun(tmp_path):
 
 def test_the_generator_learns_a_face_and_its_child_keeps_the_mapping(labelled, tmp_path):
     settings = {"batch_size": 8, "learning_rate": 0.012, "widths": (32, 32, 16), "latent": 16}
-    recipe = StyleGanRecipe(sources=SOURCES[:1], steps=900, **settings)
+    recipe = StyleGanRecipe(sources=SOURCES[:1], steps=600, **settings)
     parent = Generator.load(folder := train(StyleGanMethod, recipe, labelled, tmp_path / "parent"))
     real = StyleGanMethod(recipe, labelled, CPU).crops.float().mean(0).mean(-1)
     made = parent(parent.map(torch.randn(64, 16))).images.detach().mean((0, 1))
@@ -110,6 +115,56 @@ def test_the_generator_learns_a_face_and_its_child_keeps_the_mapping(labelled, t
     z = torch.randn(2, 16)
     assert torch.equal(child.map(z), parent.map(z))
     assert not torch.equal(child.conv1.conv.weight, parent.conv1.conv.weight)
+
+
+def test_ada_strengthens_only_while_the_discriminator_is_sure_of_the_real_faces(labelled):
+    method = StyleGanMethod(StyleGanRecipe(sources=SOURCES, steps=9, batch_size=4, widths=(8, 8), ada=4), labelled, CPU)
+    reals, seen = method.batch(np.random.default_rng(0)), []
+    torch.testing.assert_close(augment_some(reals, method.probability), reals)
+    for verdict in (99, 99, 99, 99, 99, -99):
+        method.discriminator.verdict.bias.data.fill_(verdict)
+        losses = method(reals)
+        seen.append(float(method.probability))
+    assert seen == [0.25, 0.5, 0.75, 1, 1, 0.75]
+    assert (augment_some(reals, method.probability) - reals).abs().mean() > 0.1
+    losses["generator"].backward()
+    assert method.generator.conv1.conv.weight.grad.any()
+
+
+def test_alignment_undoes_tilts_and_loose_boxes(labelled):
+    def spread(**changes):
+        recipe = StyleGanRecipe(sources=SOURCES[:1] * 2, steps=1, batch_size=2, widths=(8,) * 4, **changes)
+        return StyleGanMethod(recipe, labelled, CPU).crops.float().std(0).mean()
+
+    assert spread(align_by="dife-all") < spread() / 2
+
+
+def test_fresh_faces_are_new_at_every_step_and_are_learned(recipe, labelled):
+    synthesis = Synthesis(recipe.synthesis.model_copy(update={"fresh": True}), recipe.model, 0, CPU)
+    synthesis.consult(Teacher(recipe.teacher, CPU))
+    torch.manual_seed(0)  # as for the fixed faces, whose surfaces these must then equal
+    _, faces, surfaces = synthesis._new_faces(6)
+    assert torch.equal(faces, synthesis.faces)
+    assert (surfaces - synthesis.surfaces).norm(dim=2).mean() < 0.05
+    assert not torch.equal(synthesis._new_faces(6)[1], faces)
+    model, rng, history = Embedding(recipe.model), np.random.default_rng(0), []
+    optimizer = torch.optim.Adam([*model.parameters(), *synthesis.parameters()], 0.01)
+    for step in [0] * 19 + [2]:
+        losses = synthesis(batch := synthesis.batch(rng, step), model(batch.views)[0])
+        optimizer.zero_grad()
+        sum(losses.values()).backward()
+        optimizer.step()
+        history.append(losses["generator"].item())
+    assert len(batch.views) == 4 * len(batch.queries)
+    assert "inter" in losses
+    assert np.mean(history[-5:]) < 0.9 * np.mean(history[:2])
+
+
+@pytest.mark.parametrize("method", ["stylegan", "dife", "selftrain", "sgll"])
+def test_the_papers_recipes_are_valid(method):
+    recipes = [TRAINERS[method][1].read(path.stem, method, {}) for path in RECIPES.glob(f"{method}-*.toml")]
+    assert len(recipes) > 2
+    assert not any("test" in source.path for recipe in recipes for source in recipe.sources)
 
 
 def test_exploration_reaches_a_planted_geometry():

@@ -12,11 +12,13 @@ from PIL import Image
 from torch import Tensor, nn
 
 from trainers.dife.exploration import Domain
-from trainers.dife.faces import FaceTeacher, centre_by_species, principal_axes
+from trainers.dife.faces import FaceTeacher, principal_axes
 from trainers.dife.recipe import SynthesisSettings
+from trainers.teachers.cache import FACE_SIZE, Teacher
 from zoo.errors import InputError
 from zoo.fitting.augment import Warp, recolour
 from zoo.fitting.losses import in_view, weighted_mean
+from zoo.geometry.crops import crop
 from zoo.media.drawing import contact_sheet
 from zoo.nn.matching import SHARPNESS, grid, sample, similarity
 from zoo.store.configs import DifeConfig
@@ -25,9 +27,12 @@ QUERIES = 96  # points of each face at which the losses are taken
 
 
 class Generated(NamedTuple):
-    """N latents in each of D domains; after the warm-up, then a pair from its own domain and one from another."""
+    """Groups of N latents in each of D domains. The first is distilled.
 
-    views: Tensor  # (D·N or 3·D·N, S, S, 3)
+    After the warm-up, the last three are faces, their pairs from their own domain, and those from another.
+    """
+
+    views: Tensor  # (groups·D·N, S, S, 3)
     queries: Tensor  # (D·N, Q, 2), the same in a face and in its pairs
     surfaces: Tensor  # (D·N, Q, C), from the shared teacher
     features: list[Tensor]  # D × (N, Q, the generator's channels)
@@ -82,12 +87,30 @@ class Synthesis(nn.Module):
 
     def consult(self, teacher: FaceTeacher) -> None:
         """Take the shared teacher's maps of the generated faces, reduced to the embedding's channels."""
+        if self.settings.fresh:
+            if not isinstance(teacher, Teacher):
+                raise InputError("synthesis.fresh makes new faces at every step, which surface_maps cannot cover")
+            self.teacher = teacher
         cells = torch.stack([F.normalize(teacher.face(*photo).float(), dim=-1).half() for photo in self.photos()])
-        axes = principal_axes((group[:60].float() for group in cells.chunk(len(self.domains))), self.channels)
-        surfaces = torch.stack([face.float() @ axes for face in cells])
-        centre_by_species(surfaces, torch.arange(len(cells)) // self.settings.latents)
-        surfaces = F.pad(surfaces, (0, self.channels - surfaces.shape[-1]))
-        self.surfaces = surfaces.permute(0, 3, 1, 2).unflatten(0, self.faces.shape[:2])
+        cells = cells.unflatten(0, self.faces.shape[:2])
+        self.axes = principal_axes((group[:60].float() for group in cells), self.channels)
+        self.means = cells.mean((1, 2, 3), keepdim=True, dtype=torch.float32)
+        self.surfaces = torch.cat([self._reduced(part) for part in cells.split(16, 1)], 1)
+
+    def _reduced(self, cells: Tensor) -> Tensor:
+        """The teacher's unit vectors (D, N, H, W, T) → (D, N, C, H, W), less each domain's mean."""
+        surfaces = F.normalize((cells - self.means) @ self.axes, dim=-1)
+        return F.pad(surfaces, (0, self.channels - surfaces.shape[-1])).movedim(-1, 2)
+
+    def _new_faces(self, count: int) -> tuple[list[Tensor], Tensor, Tensor]:
+        """For `count` new values of z: each domain's w, the faces (D, N, S, S, 3), and their surfaces."""
+        z = torch.randn(count, self.domains[0].generator.latent)
+        ws = [domain.latents(z) for domain in self.domains]
+        faces = np.stack([domain.pictures(w, self.size) for domain, w in zip(self.domains, ws, strict=True)])
+        box = np.array([0, 0, self.size, self.size]) - 0.5
+        shown = np.stack([crop(Image.fromarray(face), box, FACE_SIZE) for face in np.concatenate(faces)])
+        cells = F.normalize(self.teacher.backbone(torch.from_numpy(shown)), dim=-1).cpu()
+        return ws, torch.from_numpy(faces), self._reduced(cells.unflatten(0, faces.shape[:2]))
 
     def is_pairing(self, step: int) -> bool:
         return step >= self.settings.warm_up and self.settings.intra + self.settings.inter > 0
@@ -113,20 +136,25 @@ class Synthesis(nn.Module):
         if pairing:
             other = (own + torch.randint(1, max(2, domains), (domains, count))) % domains
             groups += [self.pairs[own, own, slots], self.pairs[own, other, slots]]
+        ws, surfaces = [w[chosen] for w in self.w], self.surfaces[:, chosen]
+        if self.settings.fresh:
+            ws, faces, surfaces = self._new_faces(count)
+            groups = [faces.to(self.device), *(groups if pairing else ())]
         warp = Warp.random(domains * count, 0.6, rng.random() < 0.5, self.device)
         views = recolour(torch.cat([warp.render(group.flatten(0, 1), 1, self.size) for group in groups]))
         queries = 2 * torch.rand(domains, count, QUERIES, 2, device=self.device) - 1
         return Generated(
             views.permute(0, 2, 3, 1).contiguous(),
             warp.to_view(queries.flatten(0, 1)),
-            sample(self.surfaces[:, chosen].flatten(0, 1).to(self.device), queries.flatten(0, 1)),
-            [sample(d.features(w[chosen]), q) for d, w, q in zip(self.domains, self.w, queries, strict=True)],
+            sample(surfaces.flatten(0, 1).to(self.device), queries.flatten(0, 1)),
+            [sample(d.features(w), q) for d, w, q in zip(self.domains, ws, queries, strict=True)],
         )
 
     def forward(self, batch: Generated, embedding: Tensor) -> dict[str, Tensor]:
         """`embedding` is that of `batch.views`. The converters learn from their own generator's features alone."""
         weights, shown, domains = self.settings, in_view(batch.queries), len(self.domains)
-        faces, *pairs = embedding.split(len(batch.queries))
+        groups = embedding.split(len(batch.queries))
+        faces, (source, *pairs) = groups[0], groups[-3:]
         errors = [
             (sample(convert(maps).float(), points) - wanted).norm(dim=-1) / wanted.shape[-1] ** 0.5
             for convert, maps, points, wanted in zip(
@@ -139,7 +167,7 @@ class Synthesis(nn.Module):
             "generator": weights.generator * weighted_mean(torch.cat(errors), shown),
         }
         for name, weight, pair in zip(("intra", "inter"), (weights.intra, weights.inter), pairs, strict=False):
-            losses[name] = weight * semantic_matching_loss(faces, pair, batch.queries)
+            losses[name] = weight * semantic_matching_loss(source, pair, batch.queries)
         return losses
 
     def picture(self) -> Image.Image:

@@ -1,4 +1,4 @@
-"""The generator's opponent, and the differentiable augmentation (Zhao et al. 2020) that keeps it from memorising."""
+"""The generator's opponent, and the differentiable augmentations that keep it from memorising."""
 
 import math
 from collections.abc import Sequence
@@ -54,10 +54,27 @@ class Discriminator(nn.Module):
 
 
 def augment(images: Tensor) -> Tensor:
-    """Random colours and shifts for `images` (N, 3, S, S), through which gradients pass."""
+    """Random colours and shifts for all `images` (N, 3, S, S), after Zhao et al. (2020)."""
     count, size = len(images), images.shape[-1]
     brightness, saturation, contrast = torch.rand(3, count, 1, 1, 1, device=images.device) - 0.5
     images = torch.lerp(images.mean(1, keepdim=True), images, 1 + saturation)
     images = torch.lerp(images.mean((1, 2, 3), keepdim=True), images, 1 + contrast / 2) + brightness / 2
     shifts = torch.randint(-size // 8, size // 8 + 1, (count, 2)).tolist()
     return torch.stack([F.pad(image, (x, -x, y, -y)) for image, (x, y) in zip(images, shifts, strict=True)])
+
+
+def augment_some(images: Tensor, probability: Tensor) -> Tensor:
+    """ADA's changes of shape and colour (Karras et al. 2020) for `images` (N, 3, S, S), each with `probability`."""
+    count = len(images)
+    draws = torch.randn(9, count, device=images.device) * (torch.rand(9, count, device=images.device) < probability)
+    angle, zoom, aspect, x, y = draws[:5]
+    wide, high = (2 ** (0.2 * (zoom + sign * aspect)) for sign in (1, -1))
+    cos, sin = angle.cos(), angle.sin()
+    matrices = torch.stack([wide * cos, -wide * sin, x / 4, high * sin, high * cos, y / 4], 1).view(count, 2, 3)
+    with torch.autocast(images.device.type, enabled=False):
+        places = F.affine_grid(matrices, [*images.shape], align_corners=False)
+    images = F.grid_sample(images, places, padding_mode="reflection", align_corners=False)
+    brightness, contrast, saturation, hue = draws[5:, :, None, None, None]
+    images = images.where(hue.abs() < 0.4, images.roll(1, 1).where(hue > 0, images.roll(-1, 1)))
+    images = torch.lerp(images.mean(1, keepdim=True), images, 2**saturation)
+    return images * 2 ** (contrast / 2) + brightness / 5

@@ -8,22 +8,25 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from trainers.boxes import BoxedPhotos
-from trainers.loop import Method
+from trainers.loop import Method, starting_network
 from trainers.recipe import Recipe
-from trainers.stylegan.discriminator import Discriminator, augment
+from trainers.stylegan.alignment import aligned
+from trainers.stylegan.discriminator import Discriminator, augment, augment_some
 from trainers.teachers.stylegan import Generator
 from zoo.files import atomic
 from zoo.geometry.boxes import squares
 from zoo.geometry.crops import PADDING, crop
 from zoo.media.drawing import contact_sheet
+from zoo.store.configs import DifeConfig
 from zoo.store.folders import CARD, WEIGHTS
 
 PENALTY_EVERY = 8  # steps; the penalty needs a second derivative, and changes slowly
+OVERFITTING = 0.6  # ADA holds the mean sign of the discriminator's verdicts on real faces here
 MOST_PADDING = 0.05
 OPPONENT = "discriminator.safetensors"
 AVERAGED_SHARE = 0.04  # of the steps so far, over which the saved generator is averaged
@@ -34,6 +37,8 @@ class StyleGanRecipe(Recipe):
     latent: PositiveInt = 64
     mapping_layers: PositiveInt = 2
     penalty: NonNegativeFloat = 0.1  # R1's gamma
+    align_by: str | None = None  # a model with an embedding; otherwise the faces stay as their boxes frame them
+    ada: NonNegativeInt = 0  # the steps in which ADA's probability can go from 0 to 1; with 0, augmentation is fixed
 
 
 @dataclass
@@ -55,6 +60,7 @@ class StyleGanMethod(Method):
     """A StyleGAN2 generator of one species' faces."""
 
     model: Generator
+    probability: Tensor  # ADA's
 
     def __init__(self, recipe: StyleGanRecipe, data: Path | None, device: torch.device) -> None:
         super().__init__()
@@ -69,15 +75,12 @@ class StyleGanMethod(Method):
             self.discriminator.load_state_dict(load_file(opponent))
         # With its mapping kept, a fine-tuned generator gives the same z the same pose as its parent.
         self.generator.style.requires_grad_(recipe.start_from is None)
-        boxed = BoxedPhotos(recipe, data, device)
-        crops = [
-            crop(photo.image, squares(photo.box), self.generator.size)
-            for source in recipe.sources
-            for photo in boxed(source)
-        ]
+        if recipe.ada:
+            self.register_buffer("probability", torch.zeros(()))
+        crops = self._faces(BoxedPhotos(recipe, data, device))
         # A generator would learn to draw the padding of boxes that reach past their photos.
-        padded = (np.stack(crops) == PADDING).all(-1).mean((1, 2))
-        self.crops = torch.from_numpy(np.stack(crops)[padded <= max(MOST_PADDING, np.quantile(padded, 0.25))])
+        padded = (crops.numpy() == PADDING).all(-1).mean((1, 2))
+        self.crops = crops[padded <= max(MOST_PADDING, np.quantile(padded, 0.25))]
 
     def optimizer(self, recipe: Recipe) -> torch.optim.Optimizer:
         trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
@@ -90,10 +93,12 @@ class StyleGanMethod(Method):
 
     def forward(self, batch: Tensor) -> dict[str, Tensor]:
         z = torch.randn(len(batch), self.generator.latent, device=self.device)
-        fakes = augment(self.generator(self.generator.map(z), fresh_noise=True).images)
+        fakes = self._augment(self.generator(self.generator.map(z), fresh_noise=True).images)
         shown = fakes.detach().requires_grad_()
-        reals = augment(batch).requires_grad_(self.step % PENALTY_EVERY == 0)
+        reals = self._augment(batch).detach().requires_grad_(self.step % PENALTY_EVERY == 0)
         on_fakes, on_reals = self.discriminator(shown), self.discriminator(reals)
+        if self.recipe.ada:
+            self.probability.add_((on_reals.detach().sign().mean() - OVERFITTING).sign() / self.recipe.ada).clamp_(0, 1)
         fooling = F.softplus(-on_fakes).mean()
         (advice,) = torch.autograd.grad(fooling, shown, retain_graph=True)
         losses = {
@@ -117,3 +122,15 @@ class StyleGanMethod(Method):
 
     def finish(self) -> Trained:
         return Trained(self.model, self.discriminator)
+
+    def _augment(self, images: Tensor) -> Tensor:
+        return augment_some(images, self.probability) if self.recipe.ada else augment(images)
+
+    def _faces(self, boxed: BoxedPhotos) -> Tensor:
+        """uint8 (N, S, S, 3)"""
+        recipe, size = self.recipe, self.generator.size
+        if recipe.align_by:
+            model = starting_network(recipe.model_copy(update={"start_from": recipe.align_by}), DifeConfig())
+            return aligned(boxed.crops(max(size, model.config.crop_size)).crops, model.to(self.device).eval(), size)
+        photos = (photo for source in recipe.sources for photo in boxed(source))
+        return torch.from_numpy(np.stack([crop(photo.image, squares(photo.box), size) for photo in photos]))
