@@ -87,7 +87,7 @@ def estimate_poses(
     heads: Sequence[Subject], readings: Readings, species: Mapping[str, Sequence[str]], outline: Tensor
 ) -> tuple[list[Group], list[Estimate]]:
     """Each group's shape comes from its `species`, or its kind. Another species takes the one that explains it best."""
-    members, others = defaultdict(list), defaultdict(list)
+    members, others = defaultdict[str, list[Subject]](list), defaultdict[str, list[Subject]](list)
     for subject in heads:
         names = [name for name, its in species.items() if subject.head.kind in its]
         names += [name for name, its in species.items() if subject.head.species in its]

@@ -115,7 +115,8 @@ class AnglesMethod(Method):
         pictures = [Image.fromarray(self.pictures[index].render()) for index in chosen]
         for picture, angles in zip(pictures, to_angles(found.rotations.cpu().numpy()), strict=True):
             draw_axes(picture, np.array([0, 0, *picture.size]) - 0.5, angles)
-        return Image.fromarray(np.hstack([contact_sheet(pictures, columns=6), shape_sheet(self.groups)]))
+        sheets = contact_sheet(pictures, columns=6), shape_sheet(self.groups)
+        return Image.fromarray(np.hstack([np.asarray(sheet) for sheet in sheets]))
 
     def facts(self) -> dict[str, Any]:
         return {"text": "angles", "parent_card": self.parent.card or "", "heads": self.heads, "dip": DIP}

@@ -39,7 +39,8 @@ def pose_turns(model: Pipeline, rows: list[Row]) -> dict[str, float]:
     sideways, frontal, tilts = [], [], []
     rows = [row for row in rows if {eye for eye in EYES if eye in row.names or eye in (row.hidden or ())} == {*EYES}]
     for row, faces in zip(rows, annotated(model, rows), strict=True):
-        (rotation,), seen = faces.rotations, [eye for eye in EYES if eye not in (row.hidden or ())]
+        assert faces.rotations is not None
+        rotation, seen = faces.rotations[0], [eye for eye in EYES if eye not in (row.hidden or ())]
         if len(seen) == 1:
             sideways.append(turns(rotation) * (1 if seen == ["left_eye"] else -1))
         elif seen:
@@ -49,10 +50,10 @@ def pose_turns(model: Pipeline, rows: list[Row]) -> dict[str, float]:
     if not (sideways or frontal):
         raise InputError("no head has both right_eye and left_eye among its anchors, or one there and the other hidden")
     return {
-        "side": np.mean(np.greater_equal(sideways, SIDE)) if sideways else np.nan,
+        "side": float(np.mean(np.greater_equal(sideways, SIDE))) if sideways else np.nan,
         "side_median": np.median(sideways or np.nan),
-        "front": np.mean(frontal or np.nan),
-        "eye_line": np.mean(tilts or np.nan),
+        "front": float(np.mean(frontal or np.nan)),
+        "eye_line": float(np.mean(tilts or np.nan)),
     }
 
 
