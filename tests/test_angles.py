@@ -86,3 +86,10 @@ def test_the_command_leaves_out_what_a_set_cannot_tell(labelled, capsys):
     figures = json.loads(capsys.readouterr().out)
     assert (figures["side"], figures["side_median"], figures["front"]) == (None, None, 1)
     assert figures["eye_line"] < 5
+
+
+def test_the_dogs_own_model_turns_as_far_as_a_dog_does(shared):
+    dogs = [row for row in read_labelled(shared / "data" / "wild" / "test") if row.species == "dog"]
+    figures = pose_turns(zoo.from_pretrained("headpose-dog"), dogs)
+    assert figures["side_median"] >= 45
+    assert figures["front"] >= 0.9

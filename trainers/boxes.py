@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from zoo.detection.search import HeadFinder
 from zoo.errors import InputError
 from zoo.fitting.augment import context_crop
 from zoo.formats.imagefolder import Labels
-from zoo.registry import default_finder
+from zoo.registry import default_finder, from_pretrained
 from zoo.runtime.engines import Placement
 
 TEMPLATE_FACES = 60  # from each source with boxes
@@ -38,8 +39,9 @@ def sampling_odds(sources: Iterable[Source], counts: Iterable[int]) -> np.ndarra
 
 
 class BoxedPhotos:
-    def __init__(self, recipe: Recipe, root: Path | None, device: torch.device) -> None:
-        self.recipe, self.root, self.teacher = recipe, root, Teacher(recipe.teacher, device)
+    def __init__(self, recipe: Recipe, root: Path | None, device: torch.device, finder: str | None = None) -> None:
+        """`finder` names a model that finds the heads in place of the small finder."""
+        self.recipe, self.root, self.teacher, self.finder = recipe, root, Teacher(recipe.teacher, device), finder
 
     def __call__(self, source: Source) -> Iterator[Photo]:
         """One `Photo` with a box for each head in `source`."""
@@ -54,11 +56,11 @@ class BoxedPhotos:
                 'metadata.jsonl, or set unboxed = "whole" for this source if its images are cropped to the head'
             )
 
-    def crops(self, crop_size: int) -> Crops:
-        """Every source's heads."""
+    def crops(self, crop_size: int, most: int | None = None) -> Crops:
+        """Every source's heads, or `most` of each, drawn at random."""
         crops, counts, names, boxes = list[np.ndarray](), list[int](), list[str](), list[np.ndarray]()
         for source in self.recipe.sources:
-            for photo in self(source):
+            for photo in islice(self(source), most):
                 crops.append(context_crop(photo.image, photo.box, crop_size))
                 names.append(PurePath(photo.name).name)
                 boxes.append(photo.box)
@@ -78,7 +80,7 @@ class BoxedPhotos:
 
     @cached_property
     def _finder(self) -> HeadFinder:
-        return default_finder(Placement())
+        return from_pretrained(self.finder) if self.finder else default_finder(Placement())
 
     @cached_property
     def _template(self) -> HeadTemplate:

@@ -10,7 +10,7 @@ from torch import Tensor
 from trainers.boxes import Crops
 from trainers.recipe import Recipe
 from trainers.rendering import DEPTH_CELLS, depth_between, render, turned
-from trainers.structure import recover
+from trainers.structure import Structure, recover
 from trainers.teachers.depth import DepthModel
 from zoo.errors import InputError
 from zoo.fitting.augment import CONTEXT
@@ -41,13 +41,26 @@ class Posed(NamedTuple):
         cls, points: Tensor, weights: Tensor, mirror: list[int] | None, origin: list[int], depths: Tensor | None
     ) -> Self:
         """From landmarks `points` (N, K, 2) with `weights` (N, K). `origin` holds image numbers, or none."""
-        shape, poses, noise = recover(points, weights, mirror)
+        return cls.of(recover(points, weights, mirror), points, weights, mirror is not None, origin, depths)
+
+    @classmethod
+    def of(
+        cls,
+        found: Structure,
+        points: Tensor,
+        weights: Tensor,
+        symmetric: bool,
+        origin: list[int],
+        depths: Tensor | None,
+    ) -> Self:
+        """The same, where a structure has been `found` in those landmarks."""
+        shape, poses, noise = found
         if depths is not None:  # the paper's Eq. 10: align the lifted landmarks in 3D
             lifted = sample(calibrated(depths, poses.place(shape)), points / CONTEXT)
             poses = Pose.between(shape, torch.cat([points, lifted], -1), weights / noise.square())
         placed = poses.place(shape)
         agreement = 1 / (1 + ((placed[..., :2] - points).norm(dim=-1) / (2 * noise)).square())
-        rest = _rest(poses.rotation.double().numpy(), origin, symmetric=mirror is not None)
+        rest = _rest(poses.rotation.double().numpy(), origin, symmetric)
         return cls(shape @ rest.T, poses.rotation @ rest.T, placed, (agreement * weights).mean(1) / weights.mean())
 
     @property

@@ -6,12 +6,13 @@ from transformers import DepthAnythingConfig, DepthAnythingForDepthEstimation, D
 import zoo
 from tests.photos import PERSON
 from trainers.headpose.method import HeadPoseMethod, HeadPoseRecipe
+from trainers.headpose.parts import recover_from_parts
 from trainers.loop import train
 from trainers.posing import Posed, calibrated, new_views
 from trainers.rendering import DEPTH_CELLS, depth_between, render
 from trainers.teachers.depth import DepthModel
 from zoo.fitting.augment import CONTEXT
-from zoo.geometry.rotations import degrees_apart, to_matrices
+from zoo.geometry.rotations import degrees_apart, to_matrices, turns
 from zoo.nn.matching import grid, sample
 from zoo.nn.rigid import Pose
 from zoo.runtime.networks import build
@@ -43,17 +44,29 @@ def test_poses_are_recovered_from_noisy_and_hidden_landmarks_alone(heads, mirror
     assert np.median(degrees_apart(posed.rotations.numpy(), rotations.numpy())) < (6 if with_depth else 3)
 
 
+def test_poses_as_far_as_profile_are_recovered_from_parts_that_do_not_know_their_side():
+    torch.manual_seed(0)
+    half = torch.nn.functional.normalize(torch.rand(14, 3) * torch.tensor([1, 2, -1]) - torch.tensor([0, 1, 0]))
+    normals = torch.cat([half, half * torch.tensor([-1, 1, 1])])
+    planted = to_matrices(np.random.default_rng(0).uniform([-85, -15, -10], [85, 15, 10], (120, 3)))
+    poses = Pose(torch.tensor(planted).float(), 0.9 + 0.2 * torch.rand(120), 0.05 * torch.randn(120, 2))
+    gaps = torch.cdist(poses.place(normals * torch.tensor([0.55, 0.6, 0.8]))[..., :2], grid(16)[None])
+    blobs = (-((gaps / 0.12) ** 2)).exp() * ((normals @ poses.rotation.mT)[..., 2:] < 0.1)
+    found = recover_from_parts(blobs.unflatten(1, (2, -1)).amax(1))[0].poses.rotation
+    assert np.abs(turns(found.numpy()) - turns(planted)).mean() < 5
+
+
 def test_rendered_landmarks_stay_on_their_pixels(heads):
     placed, rotations = heads
     posed, points = Posed(placed[0], rotations, placed, torch.ones(150)), placed[..., :2]
     # Each pixel's colour tells where it was.
     crops = torch.cat([127.5 * (grid(144) + 1), torch.zeros(144**2, 1)], 1).round().byte().view(1, 144, 144, 3)
-    turns = np.array([[25.0, 0, 0], [-20, 15, 10], [0, -20, 0]])
-    new = new_views(crops, points, posed, None, turns, torch.zeros(3, dtype=torch.long))
+    angles = np.array([[25.0, 0, 0], [-20, 15, 10], [0, -20, 0]])
+    new = new_views(crops, points, posed, None, angles, torch.zeros(3, dtype=torch.long))
     sources = CONTEXT * (sample(new.crops.permute(0, 3, 1, 2).float(), new.points / CONTEXT)[..., :2] / 127.5 - 1)
     assert (sources - points[0]).norm(dim=-1).quantile(0.9) < 0.02  # a pixel
     assert (new.points - points[0]).norm(dim=-1).mean() > 0.08
-    assert degrees_apart(new.rotations.numpy(), to_matrices(turns)).max() < 0.1
+    assert degrees_apart(new.rotations.numpy(), to_matrices(angles)).max() < 0.1
 
 
 def test_the_near_surface_hides_the_far_one():

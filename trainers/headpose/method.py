@@ -1,24 +1,27 @@
 """The pose network's batches and losses."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from pydantic import Field
+from pydantic import Field, PositiveInt
 from torch import Tensor
 
 from trainers.boxes import BoxedPhotos
 from trainers.headpose.landmarks import LANDMARKS, partners, sight, starting_descriptors
+from trainers.headpose.parts import PARTS, part_maps, recover_from_parts
 from trainers.loop import Method, starting_network
 from trainers.posing import Posed, PoseRecipe, depth_maps, named_faces, new_views, random_turns
+from trainers.viewpoints import rarity
 from zoo.fitting.augment import CONTEXT, Warp, occlude, plain_views, recolour, typical_views
 from zoo.fitting.losses import matching_loss, weighted_mean
-from zoo.geometry.rotations import to_angles
+from zoo.geometry.rotations import to_angles, turns
 from zoo.media.drawing import contact_sheet, draw_axes
 from zoo.models.headpose import HeadPose
+from zoo.nn.matching import sample
 from zoo.runtime.networks import store
 from zoo.store.configs import HeadPoseConfig
 from zoo.store.folders import StoredModel
@@ -27,7 +30,12 @@ TAUGHT = 24  # landmarks whose heatmaps a step trains
 
 
 class HeadPoseRecipe(PoseRecipe):
-    start_from: str | None = Field("dife-all", min_length=1)  # its embedding gives the landmarks
+    start_from: str | None = Field("dife-all", min_length=1)  # the network starts as its embedding
+    landmarks: Literal["embedding", "teacher"] = (
+        "embedding"  # that embedding is the more exact, but only from the front
+    )
+    most_faces: PositiveInt | None = None  # drawn at random from each source; the teacher is slow
+    finder: str | None = None  # a model that boxes the photos without a box; the small finder misses profiles
     reach: float = Field(0.57, gt=0.2, le=1)  # of the landmarks from the mean box's centre, with 1 at its edge
 
 
@@ -46,19 +54,28 @@ class HeadPoseMethod(Method):
     def __init__(self, recipe: HeadPoseRecipe, data: Path | None, device: torch.device) -> None:
         super().__init__()
         self.recipe, self.device = recipe, device
-        self.model = starting_network(recipe, HeadPoseConfig(mirror=tuple(partners(LANDMARKS)))).to(device).eval()
-        self.faces = BoxedPhotos(recipe, data, device).crops(self.model.config.crop_size)
+        self.partners = partners(2 * PARTS if recipe.landmarks == "teacher" else LANDMARKS)
+        self.model = starting_network(recipe, HeadPoseConfig(mirror=tuple(self.partners))).to(device).eval()
+        photos = BoxedPhotos(recipe, data, device, recipe.finder)
+        self.faces = photos.crops(self.model.config.crop_size, recipe.most_faces)
         origin, embeddings = named_faces(recipe.origin, self.faces), self._embeddings()
-        descriptors = starting_descriptors(embeddings, recipe.reach)
-        self.depths = depth_maps(recipe, self.faces.crops, device)
-        self.posed = Posed.estimate(*sight(descriptors, embeddings), partners(LANDMARKS), origin, self.depths)
+        self.depths, self.odds = depth_maps(recipe, self.faces.crops, device), self.faces.odds
+        if recipe.landmarks == "teacher":
+            structure, sightings = recover_from_parts(part_maps(photos.teacher.boxes_of(self.faces.crops)))
+            self.posed = Posed.of(structure, *sightings, True, origin, self.depths)
+            descriptors = F.normalize(sample(embeddings[0].float(), self.posed.placed[..., :2]).mean(0))
+            odds = self.odds * rarity(torch.from_numpy(turns(self.posed.rotations.numpy()))).sqrt().numpy()
+            self.odds = odds / odds.sum()
+        else:
+            descriptors = starting_descriptors(embeddings, recipe.reach)
+            self.posed = Posed.estimate(*sight(descriptors, embeddings), self.partners, origin, self.depths)
         self.frontal = self.posed.frontal()
         self.model.looks.data, self.model.shape = descriptors.to(device), self.posed.shape.to(device)
 
     def batch(self, rng: np.random.Generator) -> Batch:
         recipe, posed, mirrored = self.recipe, self.posed, rng.random() < 0.5
         count = round(recipe.rendered * recipe.batch_size)
-        real = torch.from_numpy(rng.choice(len(self.frontal), recipe.batch_size - count, p=self.faces.odds))
+        real = torch.from_numpy(rng.choice(len(self.frontal), recipe.batch_size - count, p=self.odds))
         crops = self.faces.crops[real]
         points = posed.placed[real, :, :2]
         rotations = posed.rotations[real]
@@ -76,7 +93,7 @@ class HeadPoseMethod(Method):
         in_plane[:, 2, 2] = 1
         rotations = in_plane @ rotations.to(self.device)
         if mirrored:
-            points, rotations = points[:, partners(LANDMARKS)], rotations * rotations.new_tensor([-1, 1, 1])
+            points, rotations = points[:, self.partners], rotations * rotations.new_tensor([-1, 1, 1])
         return Batch(
             views.permute(0, 2, 3, 1).contiguous(),
             warp.to_view(points.to(self.device)),
@@ -86,7 +103,7 @@ class HeadPoseMethod(Method):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         embedding, _ = self.model(batch.views)
-        some = torch.randperm(LANDMARKS)[:TAUGHT]
+        some = torch.randperm(len(self.partners))[:TAUGHT]
         heatmaps = matching_loss(self.model.looks[None, some], embedding, batch.points[:, some], batch.trust[:, None])
         logits = self.model.logits(embedding)
         with torch.autocast(self.device.type, enabled=False):
