@@ -173,7 +173,7 @@ def test_once_downloaded_the_backbone_needs_no_network(large, monkeypatch):
 
 
 def test_without_the_backbone_the_error_names_a_model_that_needs_none(hub):
-    with pytest.raises(zoo.InputError, match=r"facebook/dinov2-small.*dife-all needs no download"):
+    with pytest.raises(zoo.InputError, match=r"facebook/dinov2-small.*faces-small needs no download"):
         zoo.from_pretrained("faces-large")
 
 

@@ -17,9 +17,11 @@ from trainers.faces.method import FacesMethod
 from trainers.faces.recipe import FacesRecipe, FacesSource
 from trainers.faces.selftraining import consensus
 from trainers.faces.targets import HeadTargets, SceneTargets
+from trainers.faces_finder.method import FacesFinderMethod, FacesFinderRecipe
 from trainers.loop import train
 from zoo.detection.sightings import Sighting
 from zoo.fitting.centres import finder_losses
+from zoo.geometry.boxes import iou
 from zoo.geometry.windows import Window
 from zoo.models.faces_scheme import MIRRORED, NAMES
 from zoo.nn.decoders import ROLLS, Scan
@@ -126,3 +128,18 @@ def test_both_decoders_learn_and_then_label_photos_for_a_second_run(labelled, te
     assert method.facts()["model_labelled"] == len(heads) / 3 > 0
     assert {head.kind for head in heads} == {"bird"}
     assert all(np.isfinite(head.points[:3]).any() and np.isnan(head.points[3:]).all() for head in heads)
+
+
+def test_a_finder_alone_learns_a_subject_and_the_rest_of_its_parent_stays(labelled, teacher, tmp_path):
+    """Its subject is the astronaut's helmet, which is no head."""
+    helmet = np.array([275.0, 335, 495, 512])
+    PERSON.image.save(tmp_path / "a.png")
+    (tmp_path / "metadata.jsonl").write_text(json.dumps({"file_name": "a.png", "box": helmet.tolist()}))
+    sources = [{"species": "helmet", "path": str(tmp_path), "labelled": True, "complete": True}]
+    recipe = FacesFinderRecipe(sources=sources, scenes=12, steps=40, batch_size=3)
+    parent, model = map(zoo.from_pretrained, ("faces-large", train(FacesFinderMethod, recipe, None, tmp_path / "run")))
+    before, after = (iou(one.spotter.candidates(PERSON.image)[0].box[None], helmet[None]) for one in (parent, model))
+    assert before.item() < 0.1 < 0.5 < after.item()
+    changed = [name for name, its in model.stored.weights.items() if (its != parent.stored.weights[name]).any()]
+    assert {name.partition(".")[0] for name in changed} == {"finder"}
+    assert (model.card.count("## Its finder"), model.card.count("## Supervision")) == (1, 1)

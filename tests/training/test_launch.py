@@ -37,16 +37,20 @@ def test_every_trainer_keeps_two_replicas_equal(labelled, tiny_teacher, tmp_path
         "selftrain": {"start_from": "dife-all", "landmarks": 4, "clusters": 8, "rounds": 1},
         "sgll": {"model": {"backbone": tiny_teacher, "crop_size": 112, "landmarks": 4}, "epochs": 1, "views": 0},
         "headpose": {},
+        "distil": {"teacher": "faces-small", "start_from": "faces-small", "scene_batch": 2},
     }
     shared = {"sources": sources, "teacher": tiny_teacher, "steps": 4, "batch_size": 4}
-    assert {*recipes, "faces"} == TRAINERS.keys()
+    assert {*recipes, "faces", "faces_finder", "pose"} == TRAINERS.keys()
     assert_replicas_stay_equal({name: shared | own for name, own in recipes.items()}, tmp_path)
 
 
-def test_so_does_the_one_on_a_real_backbone(labelled, teacher, tmp_path):
+def test_so_do_those_on_a_real_backbone(labelled, teacher, tmp_path):
     sources = [{"species": "human", "path": str(labelled / "person"), "limit": 3, "bodies": 1, "held_back": 0}]
     recipe = {"sources": sources, "teacher": teacher, "steps": 4, "batch_size": 3, "scenes": 2, "scene_batch": 2}
-    assert_replicas_stay_equal({"faces": recipe}, tmp_path)
+    finder = {"sources": [sources[0] | {"labelled": True}], "steps": 4, "batch_size": 2, "scenes": 3}
+    people = [{"species": "human", "path": str(labelled / "person"), "kind": "person", "held_back": 0}] * 2
+    pose = {"sources": people, "groups": {"people": ["person"]}, "steps": 4, "batch_size": 3}
+    assert_replicas_stay_equal({"faces": recipe, "faces_finder": finder, "pose": pose}, tmp_path)
 
 
 def assert_replicas_stay_equal(recipes, tmp_path):

@@ -179,7 +179,7 @@ class Pipeline:
         if not kinds <= set(KINDS):
             raise InputError(f"only takes any of {', '.join(KINDS)}, got {only!r}")
         if kinds and not self.gives_kinds:
-            raise self._cannot("tell kinds of head apart", "faces-large")
+            raise self._cannot("tell kinds of head apart")
         task = Task(self, self._pose_model(pose), kinds, every_frame)
         return annotate_video(video_file(path), task, smooth)
 
@@ -205,11 +205,11 @@ class Pipeline:
         raise self._cannot("transfer points")
 
     def fit(self, labelled: Labelled, mirror_pairs: Iterable[Sequence[str]] | None = None) -> "Pipeline":
-        raise self._cannot("be fitted to your points", "faces-large")
+        raise self._cannot("be fitted to your points")
 
     def require_angles(self) -> None:
         if not self.gives_angles:
-            raise self._cannot("give head angles", "headpose-human")
+            raise self._cannot("give head angles")
 
     def with_weights(self, stored: StoredModel) -> Self:
         """A pipeline like this one for a new model, of which nothing reaches the disk until it is saved."""
@@ -255,8 +255,8 @@ class Pipeline:
     def _own_network(self) -> Blueprint:
         return Blueprint(self.setup.network, self.config, self.stored.weights)
 
-    def _cannot(self, task: str, other: str = "dife-all") -> InputError:
-        return InputError(f'a {self.config.method} model cannot {task}; zoo.from_pretrained("{other}") can')
+    def _cannot(self, task: str) -> InputError:
+        return InputError(f'a {self.config.method} model cannot {task}; zoo.from_pretrained("faces-large") can')
 
     def _pose_model(self, pose: "Pipeline | Name | None") -> "Pipeline | None":
         if isinstance(pose, str | PathLike):

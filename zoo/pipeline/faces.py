@@ -11,7 +11,7 @@ from zoo.runtime.blueprint import Blueprint
 from zoo.store.configs import FacesConfig, VitConfig
 from zoo.store.folders import StoredModel
 
-WITHOUT_DOWNLOAD = "dife-all"
+WITHOUT_DOWNLOAD = "faces-small"
 
 
 class FacesPipeline(FittablePipeline):
@@ -25,8 +25,8 @@ class FacesPipeline(FittablePipeline):
             weights = load_checkpoint(config.backbone, config.backbone_width, max(config.depth, config.finder_depth))
         except InputError as error:
             raise InputError(
-                f"this model's backbone cannot be had: {error}. The model {WITHOUT_DOWNLOAD} needs no download; "
-                "it suits people and pets that face the camera"
+                f"this model's backbone cannot be had: {error}. The model {WITHOUT_DOWNLOAD} needs no download, "
+                "and gives the same points less reliably"
             ) from error
         self._backbones = {
             method: Blueprint(
