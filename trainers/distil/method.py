@@ -31,11 +31,12 @@ from zoo.media.drawing import point_sheet
 from zoo.models.small_faces import SmallFacesNetwork
 from zoo.nn.matching import sample
 from zoo.pipeline.spotting import SpottingPipeline
-from zoo.registry import assemble, from_pretrained, read
+from zoo.registry import assemble, blueprint, from_pretrained, read
 from zoo.runtime.engines import Placement
 from zoo.runtime.networks import store
 from zoo.store.configs import SmallFacesConfig
 from zoo.store.folders import StoredModel
+from zoo.store.parts import packed
 from zoo.visibility import VISIBLE
 
 MISTAKES = 1 / 4  # of a batch
@@ -122,6 +123,7 @@ class DistilMethod(Method):
     @torch.no_grad()
     def finish(self) -> StoredModel:
         stored = store(self.model, self._typical(TYPICAL_VIEWS))
+        stored = replace(stored, weights=packed(stored.weights))
         held_back = [photo for split in self.splits for photo in split.held_back]
         threshold = choose_threshold(self._pipeline(stored).spotter, held_back)
         stored = replace(stored, config=self.model.config.model_copy(update={"threshold": threshold}))
@@ -142,7 +144,7 @@ class DistilMethod(Method):
         network = SmallFacesNetwork(config)
         state = network.state_dict()
         readouts = {name: teacher.stored.weights.get(name) for name in ("taught", "part_centres", "outline", "palette")}
-        parents = [read(name).weights for name in (self.recipe.scout_from, self.recipe.start_from) if name]
+        parents = [blueprint(read(name)).weights for name in (self.recipe.scout_from, self.recipe.start_from) if name]
         for weights in (*parents, {"taught": np.ones(state["taught"].shape)}, readouts):
             for name, values in weights.items():
                 name = next((new + name.removeprefix(old) for old, new in PLACES.items() if name.startswith(old)), name)

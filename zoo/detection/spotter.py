@@ -13,7 +13,7 @@ from zoo.detection.candidates import survivors
 from zoo.detection.pyramid import smallest_head
 from zoo.detection.sightings import Sighting, likeliest_roll, vote
 from zoo.detection.tiles import TILES, Tile, Tiling
-from zoo.geometry.boxes import areas, centres, intersections, iou, sides
+from zoo.geometry.boxes import areas, centres, intersections, iou, sides, squares
 from zoo.geometry.windows import Window, wrapped
 from zoo.models.faces_scheme import CONTEXT, FACE, Scheme
 from zoo.runtime.workers import in_parallel
@@ -29,6 +29,8 @@ HOPEFUL = 0.15  # the reader's belief in a head, under which another look is was
 MAX_LOOKS = 3
 CLEAR, CLEARLY_HIDDEN = 0.85, 0.1  # scores; an eye or a nose between them is put to a vote
 WIDER = 1.2
+POSSIBLE, GROWN, OUTWARDS = 0.04, 1.08, 1.3  # a belief, and a box's growth, that earn a look at one so much larger
+WHOLE, LARGER = 0.25, 1.45  # the power with which size counts; a candidate so much larger than a head is not that one
 SUPPORT = 0.25  # the power with which the finder's score and a face's points count in a head's score
 
 
@@ -54,8 +56,8 @@ class Spotter(NamedTuple):
         self, image: Image.Image, candidates: list[Candidate], known: Sequence[Sighting] = ()
     ) -> list[Sighting]:
         """The heads among those that are `known`, and among `candidates`, which come best first."""
-        likely, follow = sum(candidate.score >= LIKELY for candidate in candidates), partial(self.follow, image)
-        seen = list(known)
+        likely, seen = sum(candidate.score >= LIKELY for candidate in candidates), list(known)
+        follow = partial(self._follow_outwards if self.tiling.repeats else self.follow, image)
         for some in _in_rounds(candidates[:likely]) if self.tiling.repeats else [candidates[:likely]]:
             seen += in_parallel(follow, _beside(seen, some))
         if not any(one.score >= SURE for one in seen):
@@ -64,7 +66,7 @@ class Spotter(NamedTuple):
 
     def distinct(self, seen: list[Sighting]) -> list[Sighting]:
         """Those that score enough, each head once, best first."""
-        seen = sorted((one for one in seen if one.score >= self.threshold), key=lambda one: -one.score)
+        seen = sorted((one for one in seen if one.score >= self.threshold), key=self._rank, reverse=True)
         return list(compress(seen, survivors(self._same_head(seen)))) if len(seen) > 1 else seen
 
     def candidates(self, image: Image.Image) -> list[Candidate]:
@@ -105,6 +107,19 @@ class Spotter(NamedTuple):
 
     def view(self, box: np.ndarray, roll: float) -> Window:
         return upright_view(box, roll, self.scheme.context)
+
+    def _follow_outwards(self, image: Image.Image, candidate: Candidate) -> Sighting:
+        """A small finder often boxes part of a head, and its reader corrects only some of that."""
+        first = self.follow(image, candidate)
+        grew = sides(first.box) * self.scheme.context > GROWN * first.window.side
+        if candidate.score < LIKELY or first.belief < POSSIBLE or (first.belief >= SURE and not grew):
+            return first
+        wider = self.follow(image, Candidate(squares(first.box, OUTWARDS), first.roll, candidate.score))
+        return max(first, wider, key=self._rank)
+
+    def _rank(self, sighting: Sighting) -> float:
+        """Among a pyramid's sightings of one head, the larger is more often the whole of it."""
+        return sighting.score * sides(sighting.box) ** (WHOLE * self.tiling.repeats)
 
     def _peaks(self, image: Image.Image, tile: Tile) -> list[Candidate]:
         (scores,), offsets, (lengths,), rolls = self.scan(self.tiling.cut(image, tile))
@@ -164,7 +179,8 @@ def _beside(seen: list[Sighting], candidates: list[Candidate]) -> list[Candidate
     sure = np.array([one.box for one in seen if one.score >= SURE])
     if not len(sure) or not candidates:
         return candidates
-    nested = _nested(np.array([one.box for one in candidates]), sure)
+    boxes = np.array([one.box for one in candidates])
+    nested = _nested(boxes, sure) & (sides(boxes)[:, None] < LARGER * sides(sure))
     return [one for one, row in zip(candidates, nested, strict=True) if not row.any()]
 
 

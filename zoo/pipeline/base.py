@@ -25,6 +25,7 @@ from zoo.runtime.engines import Placement
 from zoo.runtime.workers import in_parallel
 from zoo.store.configs import ModelConfig
 from zoo.store.folders import StoredModel
+from zoo.store.parts import expanded
 
 Name = str | PathLike[str]  # of a shipped model, a folder or a repository on the Hub
 Labelled = str | PathLike[str] | Iterable[str | PathLike[str] | tuple[ImageInput, Faces]]
@@ -253,7 +254,7 @@ class Pipeline:
         return replace(self.stored, card=self.card).push_to_hub(repo_id, private is not False, token, commit_message)
 
     def _own_network(self) -> Blueprint:
-        return Blueprint(self.setup.network, self.config, self.stored.weights)
+        return Blueprint(self.setup.network, self.config, expanded(self.stored.weights))
 
     def _cannot(self, task: str) -> InputError:
         return InputError(f'a {self.config.method} model cannot {task}; zoo.from_pretrained("faces-large") can')
