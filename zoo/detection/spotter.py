@@ -93,13 +93,14 @@ class Spotter(NamedTuple):
         support = candidate.score * (self.scheme.sureness(best.scores) if self.scheme.is_face else 1)
         return best._replace(score=float(support**SUPPORT * best.belief), finder_score=candidate.score)
 
-    def settle(self, image: Image.Image, sighting: Sighting) -> Sighting:
-        """Unless its points are clear, a wider view and a mirrored or nearer one have their say too."""
-        if self._clear(sighting) or sides(sighting.box) < smallest_head(*image.size):  # a blur stays a blur
+    def settle(self, image: Image.Image, sighting: Sighting, always: bool = False) -> Sighting:
+        """A mirrored or nearer view has its say too, `always` or if its points are in doubt; and then a wider one."""
+        clear = self._clear(sighting)
+        if (clear and not always) or sides(sighting.box) < smallest_head(*image.size):  # a blur stays a blur
             return sighting
         view = self.view(sighting.box, sighting.roll)
         other = view._replace(mirrored=True) if self.scheme.symmetric else view._replace(side=view.side / WIDER**0.5)
-        views = [view._replace(side=WIDER * view.side), other]
+        views = [other] if clear else [view._replace(side=WIDER * view.side), other]
         return vote([sighting, *in_parallel(partial(self.look, image), views)])
 
     def look(self, image: Image.Image, window: Window) -> Sighting:

@@ -73,7 +73,8 @@ class SpottingPipeline(EmbeddingPipeline):
         """The head in each of `boxes` (N, 4), or else every head, largest first."""
         image = brightened(image)
         found = self.spotter(image) if boxes is None else self._follow(image, boxes)
-        heads = list(in_parallel(partial(self.spotter.settle, image), found))
+        # A small reader's second view costs little, and its first is the noisier.
+        heads = list(in_parallel(partial(self.spotter.settle, image, always=self.tiling.repeats), found))
         return sorted(heads, key=lambda head: -sides(_whole_head(head))) if boxes is None else heads
 
     def to_faces(self, heads: Sequence[Sighting], size: tuple[int, int], boxes: np.ndarray | None = None) -> Faces:
