@@ -13,6 +13,7 @@ from trainers.catalogue import TRAINERS
 from zoo.geometry.boxes import iou
 
 SHARED = ("What it does", "Training", "Data", "Limits")
+FACTS = {"labelled": 80, "model_labelled": 0, "per_species": 20, "teacher": "faces-large"}
 MEASURED = {item.name: item for item in STORED.validate_json(RESULTS.read_bytes())}
 
 
@@ -31,10 +32,11 @@ def test_a_card_agrees_with_its_weights_results_and_template(name):
 def test_a_shipped_recipe_is_described_as_on_its_card(name):
     model = zoo.from_pretrained(name, device="cpu")
     method = model.config.method
-    recipe = TRAINERS[method][1].read(name, method, {})
+    trainer = "distil" if method == "faces-small" else method
+    recipe = TRAINERS[trainer][1].read(name, trainer, {})
     new, shipped = (
         dict(re.findall(r"^## (.*)\n\n(.*)", card, re.MULTILINE))
-        for card in (trained_card(method, recipe, {"labelled": 80, "per_species": 20}), model.card)
+        for card in (trained_card(method, recipe, FACTS), model.card)
     )
     assert [new[heading] for heading in SHARED] == [shipped[heading] for heading in SHARED]
 
