@@ -81,7 +81,7 @@ def test_any_models_points_share_a_result_with_the_angles(model, blank):
     assert both.points == pytest.approx(model.annotate(PERSON.path).points)
     assert both.angles == pytest.approx(pose.annotate(PERSON.path).angles)
     assert model.annotate(blank, pose=pose).angles.shape == (0, 3)
-    with pytest.raises(zoo.InputError, match="cannot give head angles.*faces-large"):
+    with pytest.raises(zoo.InputError, match=r"cannot give head angles.*faces-large"):
         pose.annotate(PERSON.path, pose=model)
 
 
