@@ -34,7 +34,7 @@ def test_every_trainer_keeps_two_replicas_equal(labelled, tiny_teacher, tmp_path
         "stylegan": {"widths": [8, 8, 8], "latent": 8},
         "dife": {"synthesis": synthesis, "naming": sources[:1]},
         "finder": {"scene_size": 96, "clutter": 5},
-        "selftrain": {"start_from": "dife-all", "landmarks": 4, "clusters": 8, "rounds": 1},
+        "selftrain": {"start_from": "dife-all", "landmarks": 4, "clusters": 8, "rounds": 1, "threshold": 0.04},
         "sgll": {"model": {"backbone": tiny_teacher, "crop_size": 112, "landmarks": 4}, "epochs": 1, "views": 0},
         "headpose": {},
         "distil": {"teacher": "faces-small", "start_from": "faces-small", "scene_batch": 2},

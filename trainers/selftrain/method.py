@@ -224,7 +224,11 @@ class SelfTrainMethod(Method):
         if total < LEAST_KEYPOINTS * len(self.crops):
             raise InputError(
                 f"found {total / len(self.crops):.1f} keypoints on an average image, and {LEAST_KEYPOINTS} are needed. "
-                + ("Raise steps or lower rounds" if self.step else "Use sharper images, with boxes tight on the object")
+                + (
+                    "Raise steps, or lower rounds or threshold"
+                    if self.step
+                    else "Use sharper images, with boxes tight on the object"
+                )
             )
         if total < needed:
             raise InputError(
