@@ -9,9 +9,10 @@ from PIL import Image
 from torch import Tensor
 from tqdm.auto import trange
 
+from zoo.detection.sightings import Sighting
 from zoo.detection.tiles import Tiling
 from zoo.fitting.centres import Centres, add_centre, blank_centres, finder_losses
-from zoo.fitting.subjects import SEARCHED, Scene, evenly
+from zoo.fitting.subjects import SEARCHED, Scene, Subject, evenly
 from zoo.fitting.views import weathered
 from zoo.geometry.boxes import centres, sides
 from zoo.geometry.windows import Window
@@ -118,7 +119,8 @@ def _picture(
     maps = blank_centres(2 * CELLS)
     maps[-1] = bool(scene.subjects or scene.removed)  # or else it may just not have been labelled
     heads = [head for head in scene.unlabelled if not any(head is other for other in scene.removed)]
-    for one in (*scene.subjects, *heads):
+    shown: list[Subject | Sighting] = [*scene.subjects, *heads]
+    for one in shown:
         centre = CELLS * (window.to_view(centres(one.box)) + 1)
         add_centre(maps, centre, 2 * CELLS * sides(one.box) / side, window.roll_in_view(one.roll))
     return weathered(window.cut(image, CELLS * tiling.patch), seed), maps

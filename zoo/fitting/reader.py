@@ -71,7 +71,7 @@ def train_reader(reader: PointReader, views: Views, schedule: Schedule, is_head:
     count, everything = int(views.subjects.max()) + 1, torch.arange(len(views.subjects), device=views.subjects.device)
     parts = min(FOLDS, count) if count < MANY else 10
     folds = [] if count < 2 else range(parts if count < MANY else 1)
-    held_out, states, guesses = np.zeros(count, bool), [], {}
+    held_out, states, guesses = np.zeros(count, bool), [], dict[int, tuple[np.ndarray, np.ndarray]]()
 
     def run(model: PointReader, rows: Tensor, steps: int, start: bool) -> None:
         set_anchors(model.decoder, views, rows, is_head)

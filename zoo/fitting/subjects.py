@@ -79,7 +79,7 @@ def body_scenes(photos: Sequence[LabelledPhoto], template: Template) -> list[Sce
         size, subjects = load_image(photo.source).size, []
         _check_within(photo, size)
         for face in photo.faces:
-            side = float(sides(face.boxes[0])) if photo.head_boxes else max(sides(face.boxes[0]), min(size) / 6)
+            side = max(float(sides(face.boxes[0])), 0 if photo.head_boxes else min(size) / 6)
             subjects.append(_subject(face, *template.frame(face.points[0], np.ones(len(face.names)), side)))
         scenes.append(Scene(photo, subjects, [], []))
     return scenes

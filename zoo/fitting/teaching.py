@@ -102,8 +102,10 @@ def teach(
         finder = tuned_finder(base.blueprint, scan, base.spotter.tiling, scenes, is_head, augmentation, device)
     errors, doubtful = _judged(scenes, views, guesses, scheme)
     inherited = base.blueprint.config.model_dump(include={*SpottingConfig.model_fields} - {"method", "crop_size"})
+    if not is_head:
+        inherited.update(pose=False, threshold=BODY_THRESHOLD)
     config = FittedConfig(
-        **inherited | ({} if is_head else {"pose": False, "threshold": BODY_THRESHOLD}),
+        **inherited,
         crop_size=widened.size,
         base=base.blueprint.config,  # type: ignore[arg-type]
         decoder=reader.config.sizes,

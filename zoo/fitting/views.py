@@ -127,7 +127,7 @@ def _elsewhere(scene: Scene, count: int, scheme: Scheme, rng: np.random.Generato
     if not (count and scene.subjects):
         return []
     size, windows = scene.photo.image().size, []
-    boxes = np.array([one.box for one in (*scene.subjects, *scene.unlabelled)])
+    boxes = np.array([one.box for one in scene.subjects] + [head.box for head in scene.unlabelled])
     for x, y in rng.uniform(0, 1, (20 * count, 2)) * size:
         if (np.abs(centres(boxes) - (x, y)).max(1) > 0.6 * sides(boxes)).all():
             side = sides(boxes[0]) * scheme.context * np.exp(rng.normal(0, 0.25))

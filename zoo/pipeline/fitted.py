@@ -70,8 +70,8 @@ class FittedPipeline(FittablePipeline):
         config = self.config
         self.gives_kinds = base.gives_kinds and config.layout is None
         self._template = config.layout and Template(np.array(config.layout), config.turns)
-        read = (partial(method, "read") for method in (base.features, base.decode))
-        self._widened = Widened(*read, base.config.crop_size, config.crop_size)  # type: ignore[call-arg]
+        features, decode = partial(base.features, "read"), partial(base.decode, "read")
+        self._widened = Widened(features, decode, base.config.crop_size, config.crop_size)
 
     @property
     def base(self) -> FittablePipeline:
