@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 
 from model_cards.render import HERE, Measured, with_results
 from zoo.evaluation.discovery import discovery_error
+from zoo.evaluation.fewshot import points_error
 from zoo.evaluation.labelled import read_labelled
 from zoo.evaluation.photos import photo_error
 from zoo.evaluation.pose import pose_error, pose_steadiness, pose_turns
@@ -17,6 +18,7 @@ from zoo.registry import SHIPPED, from_pretrained, list_models
 from zoo.store.folders import CARD
 
 RESULTS, STORED = HERE / "results.json", TypeAdapter(list[Measured])
+SCHEMES = {"faces-dog46": "dog", "faces-human68": "human68"}
 EVERY_SPECIES = ("human", "cat", "dog", "sheep")
 EVERY_PAIR = (("human", "dog"), ("human", "cat"), ("dog", "cat"), ("dog", "sheep"))
 
@@ -28,7 +30,9 @@ def measure(name: str, model: Pipeline, data: Path) -> Measured:
     def test(name: str) -> list:
         return read_labelled(data / name / "test")
 
-    if method == "faces":
+    if model.config.method == "fitted":
+        runs.append(("points", SCHEMES[name], points_error(model, test(SCHEMES[name])), ("nme",)))
+    elif method == "faces":
         runs += [("wild", one, wild_accuracy(model, test(one)), ("found", "right")) for one in ("wild", "bird", "farm")]
         if model.gives_angles:
             runs.append(("pose", "human-pose", pose_error(model, test("human-pose")), ("mae",)))

@@ -10,6 +10,7 @@ from model_cards.__main__ import RESULTS, STORED
 from model_cards.render import trained_card, with_results
 from tests.photos import CAT, PERSON
 from trainers.catalogue import TRAINERS
+from trainers.fitted.recipe import FittedRecipe
 from zoo.geometry.boxes import iou
 
 SHARED = ("What it does", "Training", "Data", "Limits")
@@ -33,7 +34,7 @@ def test_a_shipped_recipe_is_described_as_on_its_card(name):
     model = zoo.from_pretrained(name, device="cpu")
     method = model.config.method
     trainer = "distil" if method == "faces-small" else method
-    recipe = TRAINERS[trainer][1].read(name, trainer, {})
+    recipe = (FittedRecipe if method == "fitted" else TRAINERS[trainer][1]).read(name, trainer, {})
     new, shipped = (
         dict(re.findall(r"^## (.*)\n\n(.*)", card, re.MULTILINE))
         for card in (trained_card(method, recipe, FACTS), model.card)

@@ -25,7 +25,7 @@ def test_the_shipped_models_are_listed_and_small():
     kinds = {
         "dife": "all dog-cat human-cat human-dog",
         "headpose": "cat dog human",
-        "faces": "large small",
+        "faces": "dog46 human68 large small",
         "selftrain": "cat human",
         "sgll": "cat human human-pose",
     }

@@ -63,6 +63,19 @@ def test_its_folder_is_whole_and_needs_no_export(fitted, tmp_path, monkeypatch):
     assert "Label more" in str(loaded.report)
 
 
+def test_a_ready_made_scheme_is_corrected_and_extended_by_one_face(large):
+    dense = zoo.from_pretrained("faces-human68", device="cpu")
+    known = dense.annotate(PERSON.path, [PERSON.box])
+    eyes = known.points[0, 36:48].reshape(2, 6, 2).mean(1)
+    assert gaps(eyes, PERSON.points[:2]).max() < 0.02 * PERSON.side
+    assert {(0, 1), (41, 36)} < set(known.skeleton)
+    names, points = ["forehead", "p54", "p48", "p8"], np.array([(226, 75), *known.points[0, [54, 48, 8]]])
+    model = dense.fit([(PERSON.path, zoo.Faces([PERSON.box], [points], names))], effort=Effort(3, Schedule(20)))
+    assert model.config.decoder == dense.config.decoder
+    image, box, moved = PERSON._replace(anchors=dict(zip(names, points, strict=True))).moved(-15, 0.7)
+    assert gaps(model.annotate(image, [box]).points[0], moved).max() < 0.04 * 0.7 * PERSON.side
+
+
 def beetle(seed):
     """Seen from above, anywhere and at any roll, beside a stone. Every other one has lost its tail."""
     rng, image = np.random.default_rng(seed), Image.new("RGB", (240, 200), (190, 180, 150))

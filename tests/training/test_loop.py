@@ -10,6 +10,7 @@ from trainers.catalogue import TRAINERS
 from trainers.dife.method import DifeMethod
 from trainers.dife.recipe import DifeRecipe
 from trainers.finder.method import FinderMethod, FinderRecipe
+from trainers.fitted.recipe import FittedRecipe
 from trainers.loop import train
 
 SOURCES = [{"species": name, "path": name} for name in ("person", "cat")]
@@ -46,8 +47,9 @@ def test_an_interrupted_run_resumes_to_the_same_weights(labelled, tmp_path):
 
 @pytest.mark.parametrize("name", zoo.list_models())
 def test_every_shipped_model_has_the_recipe_that_its_card_describes(name):
-    method = name.partition("-")[0]
-    recipe = TRAINERS[method][1].read(name, method, {})
+    method = zoo.registry.read(name).config.method
+    trainer = "distil" if method == "faces-small" else method
+    recipe = (FittedRecipe if method == "fitted" else TRAINERS[trainer][1]).read(name, trainer, {})
     assert f"{recipe.steps:,} steps of {recipe.batch_size}" in zoo.from_pretrained(name).card
     assert not any("test" in source.path for source in (*recipe.sources, *getattr(recipe, "naming", ())))
 

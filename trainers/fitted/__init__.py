@@ -1,0 +1,1 @@
+"""Schemes of points that are in wide use, fitted to `faces-large` on whole public sets."""
