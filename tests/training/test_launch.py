@@ -34,7 +34,7 @@ def test_every_trainer_keeps_two_replicas_equal(labelled, tiny_teacher, tmp_path
         "stylegan": {"widths": [8, 8, 8], "latent": 8},
         "dife": {"synthesis": synthesis, "naming": sources[:1]},
         "finder": {"scene_size": 96, "clutter": 5},
-        "selftrain": {"start_from": "dife-all", "landmarks": 4, "clusters": 8, "rounds": 1, "threshold": 0.04},
+        "selftrain": {"start_from": "dife-all", "landmarks": 4, "clusters": 8, "rounds": 1, "threshold": 0.01},
         "sgll": {"model": {"backbone": tiny_teacher, "crop_size": 112, "landmarks": 4}, "epochs": 1, "views": 0},
         "headpose": {},
         "distil": {"teacher": "faces-small", "start_from": "faces-small", "scene_batch": 2},
@@ -48,7 +48,7 @@ def test_so_do_those_on_a_real_backbone(labelled, teacher, tmp_path):
     sources = [{"species": "human", "path": str(labelled / "person"), "limit": 3, "bodies": 1, "held_back": 0}]
     recipe = {"sources": sources, "teacher": teacher, "steps": 4, "batch_size": 3, "scenes": 2, "scene_batch": 2}
     finder = {"sources": [sources[0] | {"labelled": True}], "steps": 4, "batch_size": 2, "scenes": 3}
-    people = [{"species": "human", "path": str(labelled / "person"), "kind": "person", "held_back": 0}] * 2
+    people = [{"species": "human", "path": str(labelled / "person"), "kind": "person", "views": 2, "held_back": 0}] * 2
     pose = {"sources": people, "groups": {"people": ["person"]}, "steps": 4, "batch_size": 3}
     assert_replicas_stay_equal({"faces": recipe, "faces_finder": finder, "pose": pose}, tmp_path)
 

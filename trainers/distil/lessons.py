@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -102,7 +102,9 @@ class Teacher:
             with atomic(path) as draft:
                 np.savez(draft, allow_pickle=False, **arrays)
         with np.load(path) as stored:
-            rows = [dict(zip(stored, row, strict=True)) for row in zip(*stored.values(), strict=True)]
+            rows: list[dict[str, Any]] = [
+                dict(zip(stored, row, strict=True)) for row in zip(*stored.values(), strict=True)
+            ]
         return [Sighting(**row | {"window": Window(*row["window"].tolist())}) for row in rows]
 
 
