@@ -154,7 +154,8 @@ class TestAlbum:
             == main(["convert", "landmarks.csv", "--doubtful", "1", "--out", "few.csv"])
             == 0
         )
-        (row,) = table("few.csv")
+        row, other = table("few.csv")  # both heads of one frame
+        assert row["frame"] == other["frame"]
         shutil.move("few.csv", "album/few.csv")
         fitted = zoo.from_pretrained("dife-all").fit("album/few.csv").annotate(walk(40)[int(row["frame"])])
         assert gaps(fitted.points[:, 2], [float(row["nose_x"]), float(row["nose_y"])]).min() < 3

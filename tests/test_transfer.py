@@ -62,7 +62,7 @@ def test_a_source_without_a_face_says_what_to_do(model, blank):
 
 def test_the_finder_names_a_model_that_can(finder):
     for call in (lambda: finder.embed(CAT.path), lambda: finder.transfer(CAT.path, [[5, 5]], CAT.path)):
-        with pytest.raises(zoo.InputError, match="dife-all"):
+        with pytest.raises(zoo.InputError, match="faces-large"):
             call()
 
 
