@@ -105,7 +105,10 @@ class Teacher:
             rows: list[dict[str, Any]] = [
                 dict(zip(stored, row, strict=True)) for row in zip(*stored.values(), strict=True)
             ]
-        return [one._replace(window=Window(*map(float, one.window))) for one in (Sighting(**row) for row in rows)]
+        return [
+            one._replace(window=Window._make(np.asarray(one.window).tolist()))
+            for one in (Sighting(**row) for row in rows)
+        ]
 
 
 def head_counts(splits: Iterable[Split]) -> dict[str, int]:
