@@ -1,6 +1,8 @@
+import os
 import shutil
+import socket
+from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import pytest
 
@@ -15,13 +17,25 @@ def forget():
     own.load.cache_clear()
 
 
+def own_port():
+    """A free one that nothing else takes while its server restarts.
+
+    So it is far from Gradio's own and from other workers', and below those that the system hands out.
+    """
+    first = 21000 + 500 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    for port in range(first, first + 500):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError(f"no free port from {first}")
+
+
 class Server:
     def __init__(self, uploads):
-        self.uploads, self.address = uploads, ""
+        self.uploads, self.port = uploads, own_port()
 
     def start(self):
         self.demo = build()
-        self.address = launch(self.demo, prevent_thread_lock=True, quiet=True, server_port=urlsplit(self.address).port)
+        self.address = launch(self.demo, prevent_thread_lock=True, quiet=True, server_port=self.port)
 
     def stop(self):
         """As a Space does, it loses its disk too."""
