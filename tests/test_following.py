@@ -131,7 +131,8 @@ def test_a_head_keeps_the_finders_score_however_often_it_is_read(monkeypatch):
 
 
 def test_a_sure_head_that_a_pyramid_finds_at_two_sizes_is_read_once():
-    spotter, image = SquareSpotter(None, None, SIDE, 0.5, tiling=PYRAMID), scene((RED, 20, 50), (BLUE, 200, 100))
+    spotter = SquareSpotter(None, None, SIDE, 0.5, tiling=PYRAMID, small_reader=True)
+    image = scene((RED, 20, 50), (BLUE, 200, 100))
     red, blue = squares(image)
     around = [
         boxes_at(centres(box) + shift, np.array(size * SIDE)) for box, shift, size in ((red, 0, 1.4), (blue, 30, 3))

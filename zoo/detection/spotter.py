@@ -47,6 +47,7 @@ class Spotter(NamedTuple):
     threshold: float
     scheme: Scheme = FACE
     tiling: Tiling = TILES
+    small_reader: bool = False  # whose views cost little and are the noisier, so that it gets more of them
 
     def __call__(self, image: Image.Image) -> list[Sighting]:
         """Every head, best first."""
@@ -57,7 +58,7 @@ class Spotter(NamedTuple):
     ) -> list[Sighting]:
         """The heads among those that are `known`, and among `candidates`, which come best first."""
         likely, seen = sum(candidate.score >= LIKELY for candidate in candidates), list(known)
-        follow = partial(self._follow_outwards if self.tiling.repeats else self.follow, image)
+        follow = partial(self._follow_outwards if self.small_reader else self.follow, image)
         for some in _in_rounds(candidates[:likely]) if self.tiling.repeats else [candidates[:likely]]:
             seen += in_parallel(follow, _beside(seen, some))
         if not any(one.score >= SURE for one in seen):

@@ -65,7 +65,8 @@ class FittedPipeline(FittablePipeline):
     def __init__(
         self, stored: StoredModel, setup: Setup, base: FittablePipeline, doubts: tuple[Doubt, ...] = ()
     ) -> None:
-        self._base, self._doubts, self.tiling = base, doubts, base.tiling
+        self._base, self._doubts = base, doubts
+        self.tiling, self.small_reader = base.tiling, base.small_reader
         super().__init__(stored, setup)
         config = self.config
         self.gives_kinds = base.gives_kinds and config.layout is None

@@ -12,7 +12,7 @@ from zoo.store.folders import StoredModel
 
 class SmallFacesPipeline(FittablePipeline):
     config: SmallFacesConfig
-    tiling = PYRAMID
+    tiling, small_reader = PYRAMID, True
 
     def __init__(self, stored: StoredModel, setup: Setup) -> None:
         super().__init__(stored, setup)

@@ -33,6 +33,7 @@ class SpottingPipeline(EmbeddingPipeline):
 
     config: SpottingConfig
     tiling: Tiling
+    small_reader = False
     gives_kinds = finds_heads = True
 
     def __init__(self, stored: StoredModel, setup: Setup) -> None:
@@ -50,7 +51,8 @@ class SpottingPipeline(EmbeddingPipeline):
     @property
     def spotter(self) -> Spotter:
         scan, read = (partial(self._run, method) for method in ("scan", "read"))
-        return Spotter(scan, read, self.config.crop_size, self.config.threshold, self.scheme, self.tiling)
+        size, threshold = self.config.crop_size, self.config.threshold
+        return Spotter(scan, read, size, threshold, self.scheme, self.tiling, self.small_reader)
 
     @property
     def following(self) -> Following | None:
@@ -73,8 +75,7 @@ class SpottingPipeline(EmbeddingPipeline):
         """The head in each of `boxes` (N, 4), or else every head, largest first."""
         image = brightened(image)
         found = self.spotter(image) if boxes is None else self._follow(image, boxes)
-        # A small reader's second view costs little, and its first is the noisier.
-        heads = list(in_parallel(partial(self.spotter.settle, image, always=self.tiling.repeats), found))
+        heads = list(in_parallel(partial(self.spotter.settle, image, always=self.small_reader), found))
         return sorted(heads, key=lambda head: -sides(_whole_head(head))) if boxes is None else heads
 
     def to_faces(self, heads: Sequence[Sighting], size: tuple[int, int], boxes: np.ndarray | None = None) -> Faces:
