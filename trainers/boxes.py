@@ -1,6 +1,6 @@
 """A head box for every training image, whether or not its set came with one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path, PurePath
@@ -14,10 +14,12 @@ from trainers.data import Photo, photos
 from trainers.recipe import Recipe, Source
 from trainers.teachers.cache import Teacher
 from trainers.teachers.heads import HeadTemplate
+from trainers.teachers.sightings import Sightings
 from zoo.detection.search import HeadFinder
 from zoo.errors import InputError
 from zoo.fitting.augment import context_crop
 from zoo.formats.imagefolder import Labels
+from zoo.pipeline.spotting import SpottingPipeline
 from zoo.registry import default_finder, from_pretrained
 from zoo.runtime.engines import Placement
 
@@ -39,9 +41,8 @@ def sampling_odds(sources: Iterable[Source], counts: Iterable[int]) -> np.ndarra
 
 
 class BoxedPhotos:
-    def __init__(self, recipe: Recipe, root: Path | None, device: torch.device, finder: str | None = None) -> None:
-        """`finder` names a model that finds the heads in place of the small finder."""
-        self.recipe, self.root, self.teacher, self.finder = recipe, root, Teacher(recipe.teacher, device), finder
+    def __init__(self, recipe: Recipe, root: Path | None, device: torch.device) -> None:
+        self.recipe, self.root, self.teacher = recipe, root, Teacher(recipe.teacher, device)
 
     def __call__(self, source: Source) -> Iterator[Photo]:
         """One `Photo` with a box for each head in `source`."""
@@ -56,10 +57,11 @@ class BoxedPhotos:
                 'metadata.jsonl, or set unboxed = "whole" for this source if its images are cropped to the head'
             )
 
-    def crops(self, crop_size: int, most: int | None = None) -> Crops:
-        """Every source's heads, or `most` of each, drawn at random."""
+    def crops(self, crop_size: int, most: int | None = None, sources: Sequence[Source] = ()) -> Crops:
+        """The heads of `sources`, by default the recipe's: all, or `most` of each, drawn at random."""
+        sources = sources or self.recipe.sources
         crops, counts, names, boxes = list[np.ndarray](), list[int](), list[str](), list[np.ndarray]()
-        for source in self.recipe.sources:
+        for source in sources:
             for photo in islice(self(source), most):
                 crops.append(context_crop(photo.image, photo.box, crop_size))
                 names.append(PurePath(photo.name).name)
@@ -69,7 +71,7 @@ class BoxedPhotos:
             raise InputError(
                 f"{len(crops)} images are too few for this method; give at least {LEAST_CROPS}, or better 500"
             )
-        return Crops(torch.from_numpy(np.stack(crops)), sampling_odds(self.recipe.sources, counts), names, boxes)
+        return Crops(torch.from_numpy(np.stack(crops)), sampling_odds(sources, counts), names, boxes)
 
     def _make(self, photo: Photo, source: Source) -> np.ndarray:
         if source.unboxed == "whole":
@@ -80,7 +82,10 @@ class BoxedPhotos:
 
     @cached_property
     def _finder(self) -> HeadFinder:
-        return from_pretrained(self.finder) if self.finder else default_finder(Placement())
+        if self.recipe.finder is None:
+            return default_finder(Placement())
+        model = from_pretrained(self.recipe.finder)
+        return Sightings(model) if isinstance(model, SpottingPipeline) else model
 
     @cached_property
     def _template(self) -> HeadTemplate:

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from tqdm.auto import tqdm
 
 from trainers.recipe import Source
+from trainers.sampling import from_each_folder
 from zoo.errors import InputError, explain
 from zoo.formats.imagefolder import METADATA, Labels, read_rows
 from zoo.media.images import load_image
@@ -44,7 +45,8 @@ def open_dataset(source: Source, root: Path | None) -> datasets.Dataset:
     if "image" not in dataset.column_names or len(dataset) == 0:
         raise InputError(f"{folder}: holds no images")
     dataset = dataset.take(min(source.limit or len(dataset), len(dataset)))
-    return dataset.cast_column("image", datasets.Image(decode=False)).shuffle(seed=0, keep_in_memory=True)
+    dataset = dataset.cast_column("image", datasets.Image(decode=False)).shuffle(seed=0, keep_in_memory=True)
+    return dataset.select(range(min(source.most or len(dataset), len(dataset))), keep_in_memory=True)
 
 
 def photos(source: Source, root: Path | None) -> Iterator[Photo]:
@@ -64,7 +66,10 @@ def _folder(folder: Path) -> datasets.Dataset:
         rows = read_rows(folder)
         columns = {key: [getattr(row, key) for row in rows] for key in ("box", "anchors")}
         return datasets.Dataset.from_dict({"image": [row.file_name for row in rows], **columns})
-    return datasets.Dataset.from_dict({"image": [str(path) for path in find_images(folder)]})
+    paths = find_images(folder)
+    if len({path.parent for path in paths}) > 1:  # so that a limit leaves no species out
+        paths = from_each_folder(paths)
+    return datasets.Dataset.from_dict({"image": list(map(str, paths))})
 
 
 def _is_hub_id(name: str) -> bool:

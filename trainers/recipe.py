@@ -19,17 +19,20 @@ class Source(Settings):
     species: str
     path: str  # a folder, relative to --data, or a dataset on the Hub
     weight: PositiveFloat = 1  # how often it is drawn, relative to the others
-    limit: PositiveInt | None = None  # use only the first so many images
+    limit: PositiveInt | None = None  # use only the first so many images, taken in turn from any subfolders
+    most: PositiveInt | None = None  # and of those, so many at random
     unboxed: Literal["finder", "teacher", "whole"] = "finder"  # where images without a box get one
 
 
 class Recipe(Settings):
     ABOUT_DATA: ClassVar[tuple[str, ...]] = ("credits", "license")
+    SOURCE: ClassVar[type[Source]] = Source
     TAKES_VIDEO: ClassVar[bool] = False
 
     sources: tuple[Source, ...] = Field(min_length=1)
     start_from: str | None = None  # a model to fine-tune; otherwise the weights start random
     teacher: str = "facebook/dinov2-with-registers-base"
+    finder: str | None = None  # a model that boxes the photos without a box, in place of the small finder
     steps: PositiveInt
     batch_size: int = Field(ge=2)  # per process
     learning_rate: PositiveFloat = 3e-3
@@ -78,7 +81,7 @@ class Recipe(Settings):
 
     def on(self, sets: list[tuple[str, str]], keep: Collection[str] = ()) -> Self:
         """This recipe on other data, given as (species, path). What described the old data goes, but for `keep`."""
-        sources = tuple(Source(species=species, path=path) for species, path in sets)
+        sources = tuple(self.SOURCE(species=species, path=path) for species, path in sets)
         defaults = {
             key: type(self).model_fields[key].default
             for key in self.ABOUT_DATA

@@ -13,6 +13,8 @@ from torch import Tensor, nn
 from trainers.boxes import BoxedPhotos
 from trainers.dife.atlas import Atlas
 from trainers.dife.faces import FaceTeacher, load_faces
+from trainers.dife.keeping import Keeping, Kept
+from trainers.dife.kin import Kin
 from trainers.dife.matches import Taught, choose_queries, match
 from trainers.dife.naming import MAX_EXAMPLES, borrowed_examples, labelled_examples, name_points
 from trainers.dife.recipe import DifeRecipe
@@ -41,6 +43,12 @@ class Photos(NamedTuple):
     trust: Tensor  # (P, N, Q)
 
 
+class Batch(NamedTuple):
+    photos: Photos | None
+    generated: Generated | None
+    kept: Kept | None
+
+
 class DifeMethod(Method):
     """A dense embedding in which the same place on any species' face has the same vector."""
 
@@ -58,22 +66,29 @@ class DifeMethod(Method):
         teacher = self._teacher(boxed)
         self.faces = load_faces(boxed, teacher, crop_size)
         self.parts = Atlas.learn(self.faces.features, self.faces.species).place(self.faces.features, self.faces.species)
+        self.kin = Kin.of(self.faces.features, self.faces.species, self.faces.odds) if recipe.kin else None
+        self.keeping = Keeping(self.model, boxed.crops(crop_size, sources=recipe.kept), device) if recipe.kept else None
         self.to_teacher = nn.Linear(self.model.config.encoder.up[-1], self.faces.features.shape[1])
         self.to_teacher.requires_grad_(recipe.uses_photos)
         if self.synthesis:
             self.synthesis.consult(teacher)
 
-    def batch(self, rng: np.random.Generator) -> tuple[Photos | None, Generated | None]:
-        photos = self._photos(rng) if self.recipe.uses_photos else None
-        return photos, self.synthesis.batch(rng, self.step) if self.synthesis else None
+    def batch(self, rng: np.random.Generator) -> Batch:
+        return Batch(
+            self._photos(rng) if self.recipe.uses_photos else None,
+            self.synthesis.batch(rng, self.step) if self.synthesis else None,
+            self.keeping.batch(self.recipe.kept_batch, self.recipe.shape_change, rng) if self.keeping else None,
+        )
 
-    def forward(self, batch: tuple[Photos | None, Generated | None]) -> dict[str, Tensor]:
-        photos, generated = batch
-        # One pass, so that both kinds of face share the normalisation's statistics.
-        embedding, features = self.model(torch.cat([part.views for part in batch if part]))
-        real = len(photos.views) if photos else 0
-        losses = self._photo_losses(photos, embedding[:real], features[:real]) if photos else {}
-        return losses | (self.synthesis(generated, embedding[real:]) if self.synthesis else {})
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        # One pass, so that every kind of face shares the normalisation's statistics.
+        maps = self.model(torch.cat([part.views for part in batch if part]))
+        counts = [len(part.views) if part else 0 for part in batch]
+        real, generated, kept = zip(*(values.split(counts) for values in maps), strict=True)
+        losses = self._photo_losses(batch.photos, *real) if batch.photos else {}
+        if batch.kept:
+            losses["keeping"] = self.recipe.losses.keeping * batch.kept.loss(*kept)
+        return losses | (self.synthesis(batch.generated, generated[0]) if self.synthesis else {})
 
     def stepped(self) -> None:
         if self.synthesis:
@@ -90,7 +105,7 @@ class DifeMethod(Method):
 
     def _photos(self, rng: np.random.Generator) -> Photos:
         recipe, count = self.recipe, self.recipe.batch_size
-        chosen, taught = self._draw(count, rng)
+        chosen, taught = self._draw(count, rng, self.kin)
         queries = choose_queries(taught, recipe.queries)
         twice = max(1, round(recipe.second_views * count))
         # Mirroring all faces or none keeps the teacher's matches true without its features of the mirror images.
@@ -103,6 +118,8 @@ class DifeMethod(Method):
             there, weights = match(queries, taught, taught.rolled(shift), recipe.use_atlas)
             matches.append(Warp(*(part[:count] for part in warp)).to_view(there.roll(-shift, 0)))
             trust.append(weights.roll(-shift, 0))
+            if self.kin:  # the ends of the chain are strangers
+                trust[-1][-shift:] = 0
         return Photos(
             views.permute(0, 2, 3, 1).contiguous(),
             warp.to_view(queries[shown]),
@@ -158,7 +175,8 @@ class DifeMethod(Method):
     def facts(self) -> dict[str, Any]:
         return {"labelled": len(self.examples.crops) if self.examples else 0, "per_species": MAX_EXAMPLES}
 
-    def _draw(self, count: int, rng: np.random.Generator) -> tuple[Tensor, Taught]:
-        chosen = torch.from_numpy(rng.choice(len(self.faces.odds), count, p=self.faces.odds))
+    def _draw(self, count: int, rng: np.random.Generator, kin: Kin | None = None) -> tuple[Tensor, Taught]:
+        drawn = rng.choice(len(self.faces.odds), count, p=self.faces.odds)
+        chosen = torch.tensor(kin.chain(drawn[0], count, rng) if kin else drawn)
         features = self.faces.features[chosen].to(self.device, fast_dtype(self.device))
         return chosen, Taught(features, self.parts.of(chosen, self.device))

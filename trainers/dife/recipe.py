@@ -10,6 +10,7 @@ class LossWeights(Settings):
     distillation: NonNegativeFloat = 6
     equivariance: NonNegativeFloat = 0.3
     matching: NonNegativeFloat = 1
+    keeping: NonNegativeFloat = 10  # on the `kept` faces, if any
 
 
 class SynthesisSettings(Settings):
@@ -31,10 +32,12 @@ class SynthesisSettings(Settings):
 
 
 class DifeRecipe(Recipe):
-    ABOUT_DATA: ClassVar[tuple[str, ...]] = (*Recipe.ABOUT_DATA, "naming")
+    ABOUT_DATA: ClassVar[tuple[str, ...]] = (*Recipe.ABOUT_DATA, "naming", "kept")
 
     model: DifeConfig = DifeConfig()
     naming: tuple[Source, ...] = ()  # labelled faces that name the points once the embedding is trained
+    kept: tuple[Source, ...] = ()  # faces that need no teacher: their embedding is to stay that of `start_from`
+    kept_batch: PositiveInt = 14
     losses: LossWeights = LossWeights()  # on real photos
     synthesis: SynthesisSettings | None = None
     surface_maps: str | None = None  # a folder of precomputed maps, which then stand in for the teacher
@@ -42,8 +45,9 @@ class DifeRecipe(Recipe):
     second_views: float = Field(0.15, gt=0, le=1)  # the share of a batch's faces that are shown twice
     shape_change: float = Field(1, ge=0, le=1.5)  # how far the views stretch and bend the faces
     use_atlas: bool = True  # otherwise matches are sought near the same place in the other face's box
+    kin: bool = False  # whether only faces that are posed alike are matched, as heads seen from any side need
 
     @property
     def uses_photos(self) -> bool:
         """Whether real photos train the embedding. They always serve to name its points."""
-        return self.synthesis is None or any(weight for _, weight in self.losses)
+        return self.synthesis is None or any(weight for name, weight in self.losses if name != "keeping")

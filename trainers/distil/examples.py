@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 
 from trainers.faces import plans
@@ -13,7 +12,7 @@ from trainers.faces.labels import Photo
 from trainers.faces.pictures import Layer, Picture
 from trainers.faces.plans import View
 from trainers.faces.targets import SceneTargets
-from trainers.finder.clutter import clutter
+from trainers.finder.clutter import altered, clutter
 from zoo.detection.spotter import upright_view
 from zoo.detection.tiles import STRIDE
 from zoo.geometry.boxes import boxes_at, iou, sides
@@ -24,7 +23,7 @@ SCENE, CELL = 12 * STRIDE, STRIDE / 2  # pixels
 CLEAR_WEATHER = 0.35  # the share of pictures that are left as they are
 BLUR, BADLY_FRAMED = 0.5, 0.4  # of a picture; the share of the views, since a small finder's boxes are rough
 SURE, SHARP = 0.68, 24  # the teacher's score and a head's pixels, under which it teaches only the finder
-MADE_UP = 0.3
+MADE_UP = 0.15  # of the negatives that are added
 PLACES = 96  # at which a view's embedding is compared with the teacher's
 CLEAR_OF = 0.15  # intersection over union with a head, under which a box is a mistake
 
@@ -86,16 +85,13 @@ def lesson_targets(view: View, channels: int, rng: np.random.Generator) -> tuple
     return rotation, score, places, vectors
 
 
-def more_negatives(empty: Sequence[Photo], rng: np.random.Generator) -> Iterator[Photo]:
-    """A few kinds of object are soon learned by heart. So each photo is recoloured, or gives made-up things."""
-    textures = [(photo.image(), float(photo.image().width)) for photo in empty]
-    for photo in empty:
-        if rng.random() < MADE_UP:
-            made = clutter(textures, rng)
-            yield photo._replace(size=made.size, kept=made, scale=1)
-        else:
-            pixels = np.asarray(photo.image())[..., rng.permutation(3)]
-            yield photo._replace(kept=Image.fromarray(255 - pixels if rng.random() < 0.4 else pixels))
+def more_negatives(empty: Sequence[Photo], copies: int, rng: np.random.Generator) -> Iterator[Photo]:
+    """`copies` for each of `empty`: made-up things, or that photo altered."""
+    images = [photo.image() for photo in empty]
+    textures = [(image, float(image.width)) for image in images]
+    for photo in [*empty] * copies:
+        made = clutter(textures, rng) if rng.random() < MADE_UP else altered(photo.image(), images, rng)
+        yield photo._replace(size=made.size, kept=made, scale=1)
 
 
 def _clear_heads(photo: Photo) -> Photo:

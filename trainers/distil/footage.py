@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from trainers.faces.labels import Photo, from_each_folder
+from trainers.faces.labels import Photo
+from trainers.sampling import from_each_folder
 from zoo.errors import InputError
 from zoo.jobs.inputs import list_inputs
 from zoo.media.listing import LeftOut

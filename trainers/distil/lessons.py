@@ -1,10 +1,9 @@
 """What the teacher says of each photo: these labels are model-labelled."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -15,17 +14,15 @@ from trainers.faces import plans
 from trainers.faces.features import FeatureCache
 from trainers.faces.labels import Head, Photo, Split
 from trainers.faces.plans import View
+from trainers.teachers.sightings import Sightings
 from zoo.detection.sightings import Sighting, vote
 from zoo.errors import InputError
-from zoo.files import atomic, cache_folder
 from zoo.geometry.boxes import sides
-from zoo.geometry.windows import Window, wrapped
-from zoo.media.exposure import brightened
+from zoo.geometry.windows import wrapped
 from zoo.pipeline.faces import FacesPipeline
 from zoo.pipeline.spotting import SpottingPipeline
 from zoo.runtime.workers import in_parallel
 
-POSSIBLE = 0.15  # a head's score, from which the rest of its photo is not surely background
 SEEN, UNSEEN = 0.6, 0.3  # the chance that a point is visible
 KEPT_HEAD, KEPT_SIDE = 130, 400  # pixels: a photo is reduced until its smallest head is so wide, or with none, itself
 UPRIGHT = 45  # degrees; the teacher reads a head that is turned further less well
@@ -33,8 +30,7 @@ UPRIGHT = 45  # degrees; the teacher reads a head that is turned further less we
 
 class Teacher:
     def __init__(self, model: SpottingPipeline, agreement: float = 0) -> None:
-        self.model, self.agreement = model, agreement
-        self.folder = cache_folder() / "lessons" / model.fingerprint()[:16]
+        self.model, self.agreement, self.sightings = model, agreement, Sightings(model)
 
     def label(
         self, source: DistilSource, footage: Footage, prepare: Callable[[Photo], Photo] = lambda one: one
@@ -43,7 +39,7 @@ class Teacher:
 
         def labelled(given: tuple[Photo, bool]) -> tuple[Photo, bool]:
             photo, held_back = given
-            found = self._sightings(photo)
+            found = self.sightings.possible(photo.image())
             heads = tuple(self._head(one) for one in found if one.score >= self.model.config.threshold)
             photo = photo._replace(heads=heads, complete=len(heads) == len(found))
             return photo if held_back else prepare(photo), held_back
@@ -91,24 +87,6 @@ class Teacher:
         return Head(
             seen.box, points, visible, kind, seen.roll, lesson=seen._replace(embedding=seen.embedding.astype("f2"))
         )
-
-    def _sightings(self, photo: Photo) -> list[Sighting]:
-        """Also the doubtful ones. They are kept outside the run, so that resuming it labels nothing again."""
-        path = self.folder / f"{hashlib.sha256(photo.digest.encode()).hexdigest()}.npz"
-        if not path.exists():
-            found = self.model.spotter._replace(threshold=POSSIBLE)(brightened(photo.image()))
-            columns = zip(Sighting._fields, zip(*found, strict=True), strict=False)
-            arrays = {name: np.array(values, "f4") for name, values in columns if values[0] is not None}
-            with atomic(path) as draft:
-                np.savez(draft, allow_pickle=False, **arrays)
-        with np.load(path) as stored:
-            rows: list[dict[str, Any]] = [
-                dict(zip(stored, row, strict=True)) for row in zip(*stored.values(), strict=True)
-            ]
-        return [
-            one._replace(window=Window._make(np.asarray(one.window).tolist()))
-            for one in (Sighting(**row) for row in rows)
-        ]
 
 
 def head_counts(splits: Iterable[Split]) -> dict[str, int]:

@@ -17,7 +17,7 @@ from trainers.distil.examples import CELL, Pictures, lesson_targets, more_negati
 from trainers.distil.footage import FEWEST, Footage, require_enough
 from trainers.distil.lessons import Teacher, head_counts, in_memory
 from trainers.distil.recipe import DistilRecipe, DistilSource
-from trainers.faces.finishing import choose_threshold
+from trainers.faces.finishing import with_threshold
 from trainers.faces.labels import Split, read_split
 from trainers.faces.losses import named_matching_loss, reader_losses
 from trainers.faces.pictures import Picture
@@ -40,7 +40,7 @@ from zoo.store.parts import packed
 from zoo.visibility import VISIBLE
 
 MISTAKES = 1 / 4  # of a batch
-MATCHING, EMBEDDING, ROTATION = 0.15, 3.0, 3.0  # the losses' weights
+MATCHING, EMBEDDING = 0.15, 3.0  # the losses' weights
 JUDGING = {"head": 3.0, "side": 2.0}  # and those that count more than in the teacher's training, whose finder is better
 ABOUT_RIGHT = 0.5  # the distance between two rotation matrices that are 20° apart
 TYPICAL_VIEWS = 200
@@ -103,12 +103,13 @@ class DistilMethod(Method):
         right = trust * (-((gaps.detach() / ABOUT_RIGHT) ** 2) / 2).exp()
         embedding, heads = reading.embedding[:count], HeadTargets(*(values[:count] for values in targets))
         unlike = 1 - F.cosine_similarity(sample(embedding, places), vectors, dim=-1)
+        losses = reader_losses(reading, targets, self.recipe.hidden_weight)
         return {
-            **{name: JUDGING.get(name, 1) * loss for name, loss in reader_losses(reading, targets, 2).items()},
+            **{name: JUDGING.get(name, 1) * loss for name, loss in losses.items()},
             **finder_losses(scan, centres),
             "named_matches": MATCHING * named_matching_loss(embedding, heads),
             "embedding": EMBEDDING * weighted_mean(unlike, vectors.any(-1).float()),
-            "rotation": ROTATION * weighted_mean(gaps, trust),
+            "rotation": self.recipe.rotation_weight * weighted_mean(gaps, trust),
             "rotation_score": weighted_mean(
                 F.binary_cross_entropy_with_logits(sure[:count], right, reduction="none"), trust.sign()
             ),
@@ -123,11 +124,10 @@ class DistilMethod(Method):
     @torch.no_grad()
     def finish(self) -> StoredModel:
         stored = store(self.model, self._typical(TYPICAL_VIEWS))
-        stored = replace(stored, weights=packed(stored.weights))
         held_back = [photo for split in self.splits for photo in split.held_back]
-        threshold = choose_threshold(self._pipeline(stored).spotter, held_back)
-        stored = replace(stored, config=self.model.config.model_copy(update={"threshold": threshold}))
-        self.agreement = Agreement.of(self._pipeline(stored), held_back)
+        on_cpu = Placement("cpu", cached=False)
+        stored = with_threshold(replace(stored, weights=packed(stored.weights)), held_back, on_cpu)
+        self.agreement = Agreement.of(cast(SpottingPipeline, assemble(stored, on_cpu)), held_back)
         print(self.agreement, file=sys.stderr)
         return stored
 
@@ -158,12 +158,10 @@ class DistilMethod(Method):
             if source.labelled:
                 return split._replace(training=self.teacher.complete(split, source.taught))
             empty = list(map(in_memory, split.training))
-            return split._replace(training=[*empty, *more_negatives(empty, np.random.default_rng(self.recipe.seed))])
+            made = more_negatives(empty, self.recipe.made_negatives, np.random.default_rng(self.recipe.seed))
+            return split._replace(training=[*empty, *made])
         return self.teacher.label(source, footage, in_memory)
 
     def _typical(self, count: int) -> Tensor:
         rng = np.random.default_rng(0)
         return rendered([self.pictures.head_view(rng).picture for _ in range(count)], self.device)
-
-    def _pipeline(self, stored: StoredModel) -> SpottingPipeline:
-        return cast(SpottingPipeline, assemble(stored, Placement("cpu", cached=False)))

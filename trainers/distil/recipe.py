@@ -1,9 +1,8 @@
 """What a small model learns from."""
 
-from collections.abc import Collection
-from typing import ClassVar, Self
+from typing import ClassVar
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from trainers.faces.recipe import FacesSource
 from trainers.recipe import Recipe
@@ -17,6 +16,7 @@ class DistilSource(FacesSource):
 
 
 class DistilRecipe(Recipe):
+    SOURCE = DistilSource
     TAKES_VIDEO: ClassVar[bool] = True
 
     sources: tuple[DistilSource, ...] = Field(min_length=1)
@@ -24,9 +24,8 @@ class DistilRecipe(Recipe):
     scout_from: str | None = None  # a `finder` model, whose first pass starts this one's
     angles: bool = True  # whether it learns the teacher's, if that has any
     scene_batch: int = Field(default=16, ge=2)
+    hidden_weight: PositiveFloat = 2  # of a hidden point in the visibility's loss, beside one that is seen
+    rotation_weight: PositiveFloat = 3
+    made_negatives: NonNegativeInt = 1  # for each photo without a head
     pictures: PositiveInt = 400  # the most that the teacher labels, shared among the sources that have no limit
     agreement: float = Field(default=0.35, gt=0, lt=1)  # the teacher's least score for a point to become a label
-
-    def on(self, sets: list[tuple[str, str]], keep: Collection[str] = ()) -> Self:
-        sources = tuple(DistilSource(species=species, path=path) for species, path in sets)
-        return super().on(sets, keep).model_copy(update={"sources": sources})

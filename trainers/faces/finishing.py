@@ -1,6 +1,8 @@
 """What is read off the trained decoders: which points each kind was taught, parts and colours, and the threshold."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import torch
@@ -19,6 +21,10 @@ from zoo.geometry.boxes import iou, sides
 from zoo.media.exposure import brightened
 from zoo.models.faces_scheme import MIRRORED
 from zoo.nn.matching import grid
+from zoo.pipeline.spotting import SpottingPipeline
+from zoo.registry import assemble
+from zoo.runtime.engines import Placement
+from zoo.store.folders import StoredModel
 from zoo.visibility import VISIBLE
 
 THRESHOLDS = np.arange(30, 81, 2.5) / 100
@@ -44,6 +50,11 @@ def head_cells(embedding: Tensor, points: Tensor, scores: Tensor, targets: HeadT
     on_head = (gaps < ON_HEAD) | (reach < 0.45)
     known = on_head | (reach > 1.05)
     return embedding.flatten(1, 2)[known].cpu(), on_head[known].cpu()
+
+
+def with_threshold(stored: StoredModel, held_back: Sequence[Photo], placement: Placement) -> StoredModel:
+    threshold = choose_threshold(cast(SpottingPipeline, assemble(stored, placement)).spotter, held_back)
+    return replace(stored, config=stored.config.model_copy(update={"threshold": threshold}))
 
 
 def choose_threshold(spotter: Spotter, held_back: Sequence[Photo]) -> float:

@@ -2,8 +2,6 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
-from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -12,6 +10,7 @@ from PIL import Image
 from tqdm.auto import tqdm
 
 from trainers.faces.recipe import FacesSource
+from trainers.sampling import shuffled
 from zoo.detection.sightings import Sighting
 from zoo.errors import InputError
 from zoo.formats.imagefolder import METADATA, Row, read_rows
@@ -107,19 +106,6 @@ def existing_folder(path: str, root: Path | None) -> Path:
     if not (folder := (root or Path()) / path).is_dir():
         raise InputError(f"{folder}: no such folder")
     return folder
-
-
-def shuffled(paths: Iterable[Path]) -> list[Path]:
-    """In an order that other photos do not change, so that a larger limit keeps what is cached."""
-    return sorted(paths, key=lambda path: hashlib.sha256(path.name.encode(errors="replace")).digest())
-
-
-def from_each_folder(paths: Iterable[Path]) -> list[Path]:
-    """`shuffled`, and taken in turn from each folder, so that the first of them show every species."""
-    folders = defaultdict(list)
-    for path in shuffled(paths):
-        folders[path.parent].append(path)
-    return [path for turn in zip_longest(*folders.values()) for path in turn if path]
 
 
 def eye_line(points: np.ndarray, visible: np.ndarray, box: np.ndarray) -> float | None:

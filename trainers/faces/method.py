@@ -1,7 +1,6 @@
 """Both decoders of a `faces` model, trained side by side on cached features."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -16,7 +15,7 @@ from trainers.clustering import k_means
 from trainers.faces import plans
 from trainers.faces.examples import Examples, some
 from trainers.faces.features import FeatureCache, dropped_out
-from trainers.faces.finishing import choose_threshold, head_cells, taught_points
+from trainers.faces.finishing import head_cells, taught_points, with_threshold
 from trainers.faces.labels import read_split
 from trainers.faces.losses import dense_matching_loss, named_matching_loss, reader_losses
 from trainers.faces.pictures import Picture
@@ -57,7 +56,7 @@ class FacesMethod(Method):
         self.model = starting_model(recipe, FacesConfig(backbone=recipe.teacher))
         # Asked to give the backbone's features back, the embedding stays dense where no point is labelled.
         self.restore = nn.Linear(self.model.config.channels, self.model.config.backbone_width)
-        start = self._pipeline(store(self.model))
+        start = cast(FacesPipeline, assemble(store(self.model), Placement(str(device))))
         self.cache = FeatureCache(start.config.backbone, partial(start.features, "read"))
         sources = [one.model_copy(update={"views": recipe.views.get(one.path, one.views)}) for one in recipe.sources]
         self.splits = [read_split(source, data) for source in sources]
@@ -120,16 +119,11 @@ class FacesMethod(Method):
         model.part_centres = F.normalize(k_means(cells[on_head], model.config.parts))
         model.outline, model.palette = separating_plane(cells, on_head), palette(cells[on_head])
         held_back = [photo for split in self.splits for photo in split.held_back if self.examples.allows(photo)]
-        stored = store(model)
-        threshold = choose_threshold(self._pipeline(stored).spotter, held_back)
-        return replace(stored, config=model.config.model_copy(update={"threshold": threshold}))
+        return with_threshold(store(model), held_back, Placement(str(self.device)))
 
     def facts(self) -> dict[str, Any]:
         labelled = sum(len(photo.heads) for split in self.splits for photo in split.training)
         return {"labelled": labelled, "model_labelled": self.model_labelled}
-
-    def _pipeline(self, stored: StoredModel) -> FacesPipeline:
-        return cast(FacesPipeline, assemble(stored, Placement(str(self.device))))
 
     def _features(self, pictures: Sequence[Picture]) -> Tensor:
         features = self.cache.batch(pictures, self.device)

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from trainers.faces.features import FeatureCache, with_progress
-from trainers.faces.labels import CORNERS, EYES, NOSE, Head, Photo, existing_folder, eye_line, from_each_folder
+from trainers.faces.labels import CORNERS, EYES, NOSE, Head, Photo, existing_folder, eye_line
 from trainers.faces.pictures import Layer, Picture
 from trainers.faces.plans import VIEW, View, seeded
 from trainers.faces.recipe import UnlabelledSource
+from trainers.sampling import from_each_folder
 from zoo.detection.sightings import Sighting
 from zoo.detection.spotter import Candidate, upright_view
 from zoo.faces import KINDS

@@ -1,10 +1,8 @@
 """The finder alone, on labelled photos and on those whose heads the whole model has found."""
 
-from collections.abc import Collection
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -18,7 +16,7 @@ from trainers.distil.recipe import DistilSource
 from trainers.faces import plans
 from trainers.faces.examples import some
 from trainers.faces.features import FeatureCache, dropped_out
-from trainers.faces.finishing import choose_threshold
+from trainers.faces.finishing import with_threshold
 from trainers.faces.labels import Split, read_split
 from trainers.faces.targets import CELL, SceneTargets
 from trainers.loop import Method, starting_model
@@ -27,7 +25,7 @@ from zoo.fitting.centres import finder_losses
 from zoo.media.drawing import point_sheet
 from zoo.models.faces import FacesNetwork
 from zoo.pipeline.faces import FacesPipeline
-from zoo.registry import assemble, read
+from zoo.registry import from_pretrained
 from zoo.runtime.engines import Placement
 from zoo.runtime.networks import store
 from zoo.store.configs import FacesConfig
@@ -35,14 +33,12 @@ from zoo.store.folders import StoredModel
 
 
 class FacesFinderRecipe(Recipe):
+    SOURCE = DistilSource
+
     start_from: str = "faces-large"  # which also labels the sources that are neither `labelled` nor `empty`
     sources: tuple[DistilSource, ...] = Field(min_length=1)
     scenes: PositiveInt = 2000
     channel_dropout: float = Field(default=0.15, ge=0, lt=1)  # of the cached features, which repeat
-
-    def on(self, sets: list[tuple[str, str]], keep: Collection[str] = ()) -> Self:
-        sources = tuple(DistilSource(species=species, path=path) for species, path in sets)
-        return super().on(sets, keep).model_copy(update={"sources": sources})
 
 
 class FacesFinderMethod(Method):
@@ -55,7 +51,7 @@ class FacesFinderMethod(Method):
         self.recipe, self.device = recipe, device
         self.model = starting_model(recipe, FacesConfig())
         self.model.requires_grad_(False).finder.requires_grad_(True)
-        self.parent = self._pipeline(read(recipe.start_from))
+        self.parent = cast(FacesPipeline, from_pretrained(recipe.start_from, device=device))
         self.splits = [self._split(source, data) for source in recipe.sources]
         self.scenes = list(plans.scenes([(one.source.scenes, one.training) for one in self.splits], recipe.scenes))
         config = self.parent.config
@@ -79,9 +75,8 @@ class FacesFinderMethod(Method):
         return point_sheet(np.stack([scene.render() for scene in scenes]), places)
 
     def finish(self) -> StoredModel:
-        stored, held_back = store(self.model), [photo for split in self.splits for photo in split.held_back]
-        threshold = choose_threshold(self._pipeline(stored).spotter, held_back)
-        return replace(stored, config=stored.config.model_copy(update={"threshold": threshold}))
+        held_back = [photo for split in self.splits for photo in split.held_back]
+        return with_threshold(store(self.model), held_back, Placement(str(self.device)))
 
     def facts(self) -> dict[str, Any]:
         return {"text": "faces-finder", "parent_card": self.parent.card or "", **head_counts(self.splits)}
@@ -92,6 +87,3 @@ class FacesFinderMethod(Method):
         return Teacher(self.parent).label(
             source, Footage((data or Path()) / source.path, source.limit or self.recipe.scenes)
         )
-
-    def _pipeline(self, stored: StoredModel) -> FacesPipeline:
-        return cast(FacesPipeline, assemble(stored, Placement(str(self.device))))

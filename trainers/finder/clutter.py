@@ -1,6 +1,7 @@
 """Made-up objects. Scenery alone teaches a finder that anything compact and detailed is a head."""
 
 import string
+from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
@@ -9,6 +10,7 @@ Textures = list[tuple[Image.Image, float]]  # a photo, and the widest scrap to c
 
 SIZE = 192
 SMOOTHING = 2  # drawn this much larger, then reduced
+BLENDED, FOLDED, INVERTED = 0.2, 0.3, 0.25  # shares of the altered photos
 
 
 def clutter(textures: Textures, rng: np.random.Generator) -> Image.Image:
@@ -30,6 +32,20 @@ def clutter(textures: Textures, rng: np.random.Generator) -> Image.Image:
         word = "".join(rng.choice(list(string.ascii_letters + string.digits), rng.integers(1, 8)))
         pen.text(rng.uniform(0, size, 2).tolist(), word, _paint(rng), ImageFont.load_default(rng.uniform(16, 90)))
     return picture.reduce(SMOOTHING)
+
+
+def altered(image: Image.Image, others: Sequence[Image.Image], rng: np.random.Generator) -> Image.Image:
+    """`image` as another kind of object might look, since a few kinds are soon learned by heart."""
+    stretch = np.exp(rng.normal(0, 0.2))
+    image = image.resize((round(image.width * stretch) + 1, round(image.height / stretch) + 1))
+    image = image.rotate(90 * rng.integers(4), expand=True)
+    if rng.random() < BLENDED:
+        image = Image.blend(image, others[rng.integers(len(others))].resize(image.size), rng.uniform(0.25, 0.5))
+    if rng.random() < FOLDED:  # whatever is symmetric looks a little like a face
+        half = image.crop((0, 0, round(image.width * rng.uniform(0.3, 0.7)) + 1, image.height))
+        image = Image.fromarray(np.hstack([half, ImageOps.mirror(half)]))
+    pixels = np.asarray(image)[..., rng.permutation(3)]
+    return Image.fromarray(255 - pixels if rng.random() < INVERTED else pixels)
 
 
 def _add_shape(

@@ -1,5 +1,6 @@
 """The finder's batches and losses."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -7,12 +8,12 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor
 
 from trainers.boxes import BoxedPhotos, sampling_odds
-from trainers.data import photos
-from trainers.finder.clutter import clutter
+from trainers.data import Photo, photos
+from trainers.finder.clutter import altered, clutter
 from trainers.finder.scenes import Portrait, Scenes
 from trainers.loop import Method, starting_model
 from trainers.recipe import Recipe, Source
@@ -35,7 +36,9 @@ class FinderRecipe(Recipe):
     model: FinderConfig = FinderConfig()
     backgrounds: tuple[Source, ...] = ()  # photos without a head
     clutter: PositiveInt = 2500  # made-up pictures of objects, which join the backgrounds
+    made_negatives: NonNegativeInt = 0  # altered copies of each background
     aliased: float = Field(0, ge=0, le=1)  # the share of photos that shrink by dropping pixels, as in a first pass
+    any_roll: float = Field(0, ge=0, le=1)  # and of those that may be turned all the way round
     scene_size: int = Field(176, ge=64, multiple_of=16)
 
 
@@ -56,7 +59,7 @@ class FinderMethod(Method):
         if recipe.model.scout is None:  # whatever it starts from
             self.model.scout, self.model.config = None, self.model.config.model_copy(update={"scout": None})
         boxed = BoxedPhotos(recipe, data, device)
-        sets = [[Portrait.of(photo.image, photo.box) for photo in boxed(source)] for source in recipe.sources]
+        sets = [_portraits(list(boxed(source))) for source in recipe.sources]
         odds = sampling_odds(recipe.sources, map(len, sets))
         backgrounds = [photo.image for source in recipe.backgrounds for photo in photos(source, data)]
         for image in backgrounds:
@@ -67,7 +70,9 @@ class FinderMethod(Method):
             (image, image.width) for image in backgrounds
         ] * 8
         made = [clutter(textures, rng) for _ in range(recipe.clutter)]
-        self.scenes = Scenes(portraits, odds.cumsum(), backgrounds * 2 + made, recipe.scene_size, recipe.aliased)
+        made += [altered(image, backgrounds, rng) for image in backgrounds * recipe.made_negatives]
+        empty = backgrounds * 2 + made
+        self.scenes = Scenes(portraits, odds.cumsum(), empty, recipe.scene_size, recipe.aliased, recipe.any_roll)
 
     def batch(self, rng: np.random.Generator) -> Batch:
         made = [self.scenes.compose(rng) for _ in range(self.recipe.batch_size)]
@@ -90,6 +95,18 @@ class FinderMethod(Method):
         rng = np.random.default_rng(self.recipe.seed)
         scenes = torch.from_numpy(np.stack([self.scenes.compose(rng)[0] for _ in range(100)]))
         return store(self.model, scenes)
+
+
+def _portraits(heads: list[Photo]) -> list[Portrait]:
+    """Each knows of the other heads in its photo."""
+    by_photo = defaultdict(list)
+    for head in heads:
+        by_photo[head.name or id(head.image)].append(head)
+    return [
+        Portrait.of(head.image, head.box, [other.box for other in its if other is not head])
+        for its in by_photo.values()
+        for head in its
+    ]
 
 
 def _losses(network: Finder, batch: Batch) -> dict[str, Tensor]:

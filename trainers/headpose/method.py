@@ -7,7 +7,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor
 
 from trainers.boxes import BoxedPhotos
@@ -35,7 +35,7 @@ class HeadPoseRecipe(PoseRecipe):
         "embedding"  # that embedding is the more exact, but only from the front
     )
     most_faces: PositiveInt | None = None  # drawn at random from each source; the teacher is slow
-    finder: str | None = None  # a model that boxes the photos without a box; the small finder misses profiles
+    steadiness: NonNegativeFloat = 0  # the weight of two views of one face giving one pose
     reach: float = Field(0.57, gt=0.2, le=1)  # of the landmarks from the mean box's centre, with 1 at its edge
 
 
@@ -56,7 +56,7 @@ class HeadPoseMethod(Method):
         self.recipe, self.device = recipe, device
         self.partners = partners(2 * PARTS if recipe.landmarks == "teacher" else LANDMARKS)
         self.model = starting_network(recipe, HeadPoseConfig(mirror=tuple(self.partners))).to(device).eval()
-        photos = BoxedPhotos(recipe, data, device, recipe.finder)
+        photos = BoxedPhotos(recipe, data, device)
         self.faces = photos.crops(self.model.config.crop_size, recipe.most_faces)
         origin, embeddings = named_faces(recipe.origin, self.faces), self._embeddings()
         self.depths, self.odds = depth_maps(recipe, self.faces.crops, device), self.faces.odds
@@ -74,8 +74,10 @@ class HeadPoseMethod(Method):
 
     def batch(self, rng: np.random.Generator) -> Batch:
         recipe, posed, mirrored = self.recipe, self.posed, rng.random() < 0.5
-        count = round(recipe.rendered * recipe.batch_size)
+        count = self._rendered
         real = torch.from_numpy(rng.choice(len(self.frontal), recipe.batch_size - count, p=self.odds))
+        if recipe.steadiness:
+            real[1::2] = real[:-1:2].clone()
         crops = self.faces.crops[real]
         points = posed.placed[real, :, :2]
         rotations = posed.rotations[real]
@@ -107,8 +109,13 @@ class HeadPoseMethod(Method):
         heatmaps = matching_loss(self.model.looks[None, some], embedding, batch.points[:, some], batch.trust[:, None])
         logits = self.model.logits(embedding)
         with torch.autocast(self.device.type, enabled=False):
-            misses = (self.model.pose(logits).rotation - batch.rotations).square().sum((1, 2))
-        return {"heatmaps": heatmaps, "pose": 4 * weighted_mean((misses + 1e-3).sqrt(), batch.trust)}
+            errors = batch.rotations.mT @ self.model.pose(logits).rotation
+        misses = _distance(errors, torch.eye(3, device=self.device))
+        losses = {"heatmaps": heatmaps, "pose": 4 * weighted_mean(misses, batch.trust)}
+        if self.recipe.steadiness:  # a face's label is rough, but its two views should be off by the same
+            real = errors[: len(errors) - self._rendered]
+            losses["steadiness"] = self.recipe.steadiness * _distance(real[1::2], real[:-1:2]).mean()
+        return losses
 
     def picture(self) -> Image.Image:
         """The network's axes on some views, rendered ones last."""
@@ -121,6 +128,11 @@ class HeadPoseMethod(Method):
     def finish(self) -> StoredModel:
         return store(self.model, typical_views(self.faces.crops, self.model.config.crop_size))
 
+    @property
+    def _rendered(self) -> int:
+        """How many views of a batch, its last."""
+        return round(self.recipe.rendered * self.recipe.batch_size)
+
     @torch.no_grad()
     def _embeddings(self) -> Tensor:
         """(2, N, C, H, W), of the faces and of their mirror images."""
@@ -130,3 +142,8 @@ class HeadPoseMethod(Method):
         return torch.cat(
             [self.model(torch.cat([part, part.flip(2)]))[0].half().cpu().unflatten(0, (2, -1)) for part in views], 1
         )
+
+
+def _distance(a: Tensor, b: Tensor) -> Tensor:
+    """Between rotations (..., 3, 3), smoothed where they are alike."""
+    return ((a - b).square().sum((-1, -2)) + 1e-3).sqrt()
