@@ -9,15 +9,17 @@ import zoo
 from tests.photos import CAT, PERSON
 from zoo.detection.sightings import Sighting
 from zoo.detection.spotter import Spotter
+from zoo.faces import numbered
 from zoo.fitting.labels import read_labelled
 from zoo.fitting.report import doubts
 from zoo.fitting.subjects import head_scenes
+from zoo.formats import table
 from zoo.formats.reading import read_records
 from zoo.formats.records import Record, no_faces
 from zoo.formats.writing import write_records
 from zoo.geometry.templates import Template
 from zoo.geometry.windows import Window, wrapped
-from zoo.jobs.review import clear_sample, most_doubtful
+from zoo.jobs.review import clear_sample, most_doubtful, sureness
 from zoo.models.faces_scheme import Scheme
 from zoo.store.parts import joined, packed, part
 from zoo.visibility import OCCLUDED
@@ -44,6 +46,26 @@ def test_pictures_without_a_head_are_offered_too(choose, found, empty):
 def test_a_rare_pose_is_offered_before_more_of_the_same(choose):
     records = [Record(f"{index}.jpg", mouse(90 * (index == 7))) for index in range(15)]
     assert "7.jpg" in [record.file for record in choose(records, 3)]
+
+
+@pytest.mark.parametrize(
+    ("angles", "hidden", "kinds", "excused"),
+    [
+        ([70, 0, 0], 4, ["mammal"], True),
+        ([0, 70, 90], 4, ["mammal"], True),  # the same view, in a photo on its side
+        ([-40, 0, 0], 3, ["mammal"], True),
+        ([np.nan] * 3, 4, ["mammal"], True),
+        ([3, 40, 0], 1, ["mammal"], False),
+        ([90, 0, 0], 6, ["mammal"], False),
+        ([70, 0, 0], 4, None, False),  # a model that does not know what is hidden
+    ],
+)
+def test_numbered_points_that_a_turn_hides_are_no_cause_for_doubt(tmp_path, angles, hidden, kinds, excused):
+    scores = [0.02] * hidden + [0.9] * (10 - hidden)
+    faces = zoo.Faces([[0, 0, 9, 9]], np.ones((1, 10, 2)), numbered(10), [scores], [angles], kinds=kinds)
+    table.write([Record("a.jpg", faces)], faces.names, tmp_path / "a.csv")
+    for same in (faces, next(table.read(tmp_path / "a.csv")).faces):
+        assert sureness(same) == pytest.approx([0.9 if excused else (np.mean(scores) + 0.02) / 2])
 
 
 def test_an_offered_frame_without_a_head_is_exported(tmp_path):

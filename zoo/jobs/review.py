@@ -10,6 +10,7 @@ import numpy as np
 from zoo.faces import Faces, side_partners
 from zoo.formats.records import Record, clock
 from zoo.geometry.boxes import centres, sides, to_crop
+from zoo.geometry.rotations import turns
 from zoo.visibility import VISIBLE
 
 SCENE = 2.0  # seconds; of the frames within so long, one with faces is offered, and one without
@@ -33,11 +34,10 @@ def sureness(faces: Faces) -> np.ndarray:
 
     A point that the head lacks is no cause for doubt. Nor is its far side, to a model that knows heads from any side.
     """
-    scores = faces.scores.copy()
-    for point, partner in side_partners(faces.names).items() if faces.kinds is not None else ():
-        scores[:, point] = faces.scores[:, [point, partner]].max(1)
-    known = np.ma.masked_equal(scores, 0)
-    return ((known.mean(1) + known.min(1)) / 2).filled(0) if faces.names else faces.box_scores
+    if not faces.names:
+        return faces.box_scores
+    known = np.ma.masked_equal(faces.scores if faces.kinds is None else _without_far_side(faces), 0)
+    return ((known.mean(1) + known.min(1)) / 2).filled(0)
 
 
 def most_doubtful(records: Iterable[Record], count: int) -> list[Record]:
@@ -53,6 +53,22 @@ def clear_sample(records: Iterable[Record], count: int) -> list[Record]:
         return rng.uniform(0.7, 1) * 0.2 ** (1.0 * (faces.box_scores < CLEAR) + (sides(faces.boxes) < LARGE))
 
     return _varied(records, count, worth)
+
+
+def _without_far_side(faces: Faces) -> np.ndarray:
+    """The scores (N, K), with the better of each left and right pair for both.
+
+    Where the names tell no pairs, a head's hidden points get 0, if they are no more than its turn can hide: none from
+    the front, and half of all in profile. A head without angles may be in profile.
+    """
+    scores = faces.scores
+    if partners := side_partners(faces.names):
+        return np.maximum(scores, scores[:, [partners.get(point, point) for point in range(len(faces.names))]])
+    rotations, present = faces.rotations, scores > 0
+    aside = 1 if rotations is None else np.nan_to_num(np.abs(np.sin(np.radians(turns(rotations)))), nan=1)
+    hidden = present & (scores < VISIBLE)
+    explained = hidden.sum(1) <= np.rint(aside * (present.sum(1) // 2))
+    return np.where(hidden & explained[:, None], 0, scores)
 
 
 def _varied(records: Iterable[Record], count: int, worth: Worth) -> list[Record]:
