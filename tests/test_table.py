@@ -26,6 +26,12 @@ def test_kinds_have_a_column_only_where_a_model_tells_them(tmp_path, kinds):
     assert np.array_equal([*table.read(tmp_path / "a.csv")][-1].faces.kinds, kinds)
 
 
+def test_a_head_that_was_added_without_a_kind_costs_no_other_its_own(tmp_path):
+    records = read(tmp_path, "file,x0,y0,x1,y1,kind\na,1,2,3,4,\nb,1,2,3,4,bird\nb,5,6,7,8,\n")
+    table.write(records, [], tmp_path / "b.csv")
+    assert [list(record.faces.kinds) for record in table.read(tmp_path / "b.csv")] == [["other"], ["bird", "other"]]
+
+
 def test_boxes_alone_are_a_table(tmp_path):
     (record,) = read(tmp_path, "file,x0,y0,x1,y1\na.jpg,1,2,3,4\na.jpg,5,6,7,8\n")
     assert (record.faces.boxes.tolist(), record.faces.names) == ([[1, 2, 3, 4], [5, 6, 7, 8]], [])

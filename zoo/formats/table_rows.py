@@ -77,7 +77,11 @@ def parsed(lines: Iterable[list[str]], header: Header) -> Iterator[Row]:
 
 
 def faces_of(values: ArrayLike, kinds: Sequence[str], header: Header) -> Faces:
-    """From each row's `values`, and its kind. A blank score is 1 where there is a place."""
+    """From each row's `values`, and its kind.
+
+    A blank score is 1 where there is a place, and a blank kind is "other", as for a head that somebody added.
+    """
+    kinds = [kind or "other" for kind in kinds]
     table = np.reshape(values, (len(kinds), 9 + 3 * len(header.names)))
     box_scores, angles, marks = table[:, 4], table[:, 5:8], table[:, 9:].reshape(len(kinds), len(header.names), 3)
     points, scores = marks[..., :2], marks[..., 2]
