@@ -25,6 +25,13 @@ def test_a_zip_loads_as_its_folder_and_leaves_nothing(tmp_path, monkeypatch, hom
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["Mine.ZIP", "scratch"]
 
 
+def test_a_zip_in_the_current_folder_is_no_short_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(zipped(tmp_path / "mine.zip", FILES, "").parent)
+    monkeypatch.setenv("ZOO_NAMESPACE", "lab")
+    monkeypatch.setattr("zoo.registry.download", None)
+    assert read("mine.zip").config.method == "finder"
+
+
 @pytest.mark.parametrize(
     ("files", "homes", "cause"),
     [

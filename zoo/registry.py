@@ -132,9 +132,11 @@ def _folder(name: Name, revision: str | None) -> Path:
     path, is_shipped = Path(name).expanduser(), isinstance(name, str) and name in list_models()
     if is_shipped and (path / CONFIG).exists():
         raise InputError(f'"{name}" is both a shipped model and a folder here; write "./{name}" or "{SHIPPED / name}"')
-    if isinstance(name, str) and namespace() and re.fullmatch(r"\w[\w.-]*", name) and not (path / CONFIG).exists():
+    is_zip = path.suffix.lower() == ".zip" and path.is_file()
+    is_short = isinstance(name, str) and re.fullmatch(r"\w[\w.-]*", name)
+    if is_short and namespace() and not (is_zip or (path / CONFIG).exists()):
         return download(f"{namespace()}/{name}", revision, [CONFIG, WEIGHTS, CARD])
-    if is_shipped or path.is_dir() or (path.suffix.lower() == ".zip" and path.is_file()):
+    if is_shipped or path.is_dir() or is_zip:
         if revision is not None:
             raise InputError(f"{name}: only a model on the Hub has revisions")
         return SHIPPED / name if is_shipped else path
