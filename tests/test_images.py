@@ -4,6 +4,7 @@ import subprocess
 import sys
 import zlib
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 
 import datasets
 import imagecodecs
@@ -160,8 +161,9 @@ def test_bytes_and_open_files_are_read_as_their_file_is(tmp_path):
     exif[0x112] = 6
     for target in (tmp_path / "a.png", saved := io.BytesIO()):
         PICTURE.transpose(TURNS.ROTATE_90).save(target, "PNG", exif=exif)
-    with open(tmp_path / "a.png", "rb") as file:
-        for source in (saved.getvalue(), bytearray(saved.getvalue()), saved, file, file):
+    with open(tmp_path / "a.png", "rb") as file, SpooledTemporaryFile() as upload:
+        upload.write(saved.getvalue())
+        for source in (saved.getvalue(), bytearray(saved.getvalue()), saved, file, file, upload):
             assert is_one_image(source)
             assert difference(load_image(source), RGB) == 0
 

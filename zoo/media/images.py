@@ -145,7 +145,7 @@ def _opened(source: object) -> Image.Image:
             return _from_file(io.BytesIO(source))
         case io.BytesIO():
             return _opened(source.getvalue())  # wherever saving into it left its position
-        case io.RawIOBase() | io.BufferedIOBase():
+        case io.IOBase() if not isinstance(source, io.TextIOBase):
             if source.seekable():
                 source.seek(0)
             return _opened(source.read())
