@@ -119,6 +119,12 @@ def test_sleap_reads_our_yolo(records, tmp_path):
     assert yaml.safe_load((tmp_path / "yolo/data.yaml").read_text())["flip_idx"] == [1, 0, 2]
 
 
+def test_pts_does_not_give_a_second_face_to_another_photo(records, tmp_path):
+    namesake = records[1]._replace(file=str(shutil.copy(records[0].file, tmp_path / "ö 1.2.jpg")))
+    with pytest.raises(zoo.InputError, match=r"face 2 of ö 1\.jpg would pass for the face of ö 1\.2\.jpg"):
+        write_records([records[0], namesake], NAMES, tmp_path / "pts", "pts")
+
+
 def test_pts_counts_from_one_and_cvat_gets_its_label(records, tmp_path):
     write_records(records[1:], NAMES, tmp_path / "pts", "pts")
     assert (tmp_path / "pts/ö 1.pts").read_text().splitlines()[:4] == ["version: 1", "n_points: 3", "{", "41.00 26.00"]

@@ -21,10 +21,13 @@ LABELS, IMAGES = "names.txt", "."  # the format itself has no names
 def write(pictures: list[Picture], names: Sequence[str], path: Path) -> None:
     """A picture's further faces are NAME.2.pts, NAME.3.pts and so on."""
     path.write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
+    owners = {Path(picture.name).stem.casefold(): picture.name for picture in pictures}
     for picture in pictures:
         for number, points in enumerate(picture.faces.points + 1, 1):
             lines = ["version: 1", f"n_points: {len(names)}", "{", *(f"{x:.2f} {y:.2f}" for x, y in points), "}\n"]
             file = (path.parent / picture.name).with_suffix(f".{number}.pts" if number > 1 else ".pts")
+            if number > 1 and (owner := owners.get(file.stem.casefold())):
+                raise InputError(f"face {number} of {picture.name} would pass for the face of {owner}; rename one")
             file.write_text("\n".join(lines), encoding="utf-8")
 
 
