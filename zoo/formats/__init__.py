@@ -1,1 +1,1 @@
-"""One file per label format. `reading` tells them apart, and `writing` makes whole bundles."""
+"""A module for each label format. `reading` tells them apart, and `writing` makes whole bundles."""

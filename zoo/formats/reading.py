@@ -7,7 +7,9 @@ from itertools import chain
 from pathlib import Path
 
 from zoo.errors import InputError
-from zoo.formats import coco, cvat, deeplabcut, imagefolder, pts, sheets, table, twins, yolo
+from zoo.formats import coco, cvat, imagefolder, pts, sheets, table, yolo
+from zoo.formats.deeplabcut import project as deeplabcut
+from zoo.formats.deeplabcut.labels import is_sheet as is_deeplabcut
 from zoo.formats.locating import Locator
 from zoo.formats.records import Record, by_picture
 
@@ -45,7 +47,7 @@ def is_ours(path: Path) -> bool:
 
 
 def is_table(path: Path) -> bool:
-    return path.suffix.lower() in sheets.SUFFIXES and path.is_file() and not twins.is_sheet(path)
+    return path.suffix.lower() in sheets.SUFFIXES and path.is_file() and not is_deeplabcut(path)
 
 
 def _read_file(path: Path) -> Iterable[Record]:

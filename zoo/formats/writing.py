@@ -15,7 +15,7 @@ from zoo.formats.records import Record
 BUNDLES = ("coco", "cvat", "deeplabcut", "yolo", "pts")
 FORMATS = ("csv", *BUNDLES)  # which are read, too
 PREDICTIONS = {"deeplabcut-predictions": "predictions.deeplabcut", "sleap": "predictions.sleap"}
-MODULES = {"csv": "table", **PREDICTIONS}
+MODULES = {"csv": "table", "deeplabcut": "deeplabcut.project", **PREDICTIONS}
 BY_SUFFIX = {".csv": "csv", ".json": "coco", ".xml": "cvat"}
 
 

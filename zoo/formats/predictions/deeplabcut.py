@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from zoo.errors import InputError
+from zoo.formats.deeplabcut.tables import write_twins
 from zoo.formats.predictions.recordings import Recording
 from zoo.formats.table import as_read
-from zoo.formats.twins_writing import write_twins
 from zoo.geometry.boxes import centres
 
 SCORER = "DLC_zoo"  # SimBA takes what stands before "DLC_" in a file's name for the video's

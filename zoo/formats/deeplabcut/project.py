@@ -10,8 +10,9 @@ import numpy as np
 import yaml
 
 from zoo.errors import InputError
-from zoo.formats import twins
 from zoo.formats.bundle import HIDDEN, SEEN, Picture
+from zoo.formats.deeplabcut.h5 import seal
+from zoo.formats.deeplabcut.labels import AXES, SAME, Sheet, load, load_current
 from zoo.formats.locating import Locator, label_files
 from zoo.formats.records import Record, labelled_faces
 from zoo.visibility import OCCLUDED
@@ -30,7 +31,7 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path, home: Path)
     """A multi-animal project if any picture has several faces. `home` is where the project will lie."""
     import pandas as pd
 
-    from zoo.formats.twins_writing import individuals, write_twins
+    from zoo.formats.deeplabcut.tables import individuals, write_twins
 
     most = max(1, *(len(picture.faces) for picture in pictures))
     values, several = np.full((len(pictures), most, len(names), 2), np.nan), most > 1
@@ -38,7 +39,7 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path, home: Path)
         row[: len(picture.faces)] = np.where(_shown(picture)[..., None], picture.faces.points.round(2), np.nan)
     rows = pd.MultiIndex.from_product([*([part] for part in IMAGES.split("/")), [picture.name for picture in pictures]])
     write_twins(values, rows, SCORER, names, sheet := path.parent / IMAGES / f"CollectedData_{SCORER}.csv")
-    twins.seal(sheet.with_suffix(".h5"))
+    seal(sheet.with_suffix(".h5"))
     width, height = pictures[0].size
     parts = {
         "individuals": individuals(most),
@@ -64,18 +65,18 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path, home: Path)
 def read(path: Path) -> Iterator[Record]:
     """One sheet or H5, or every labelled folder below a project. As in DeepLabCut, a blank point cannot be seen."""
     is_project = path.is_dir() or path.name.lower() == LABELS
-    sheets = list(_project(path if path.is_dir() else path.parent)) if is_project else [twins.load(path)]
+    sheets = list(_project(path if path.is_dir() else path.parent)) if is_project else [load(path)]
     names = list(dict.fromkeys(column[-2] for sheet in sheets for column in sheet.columns))
     photos, locator = dict[str, dict[tuple[str, ...], np.ndarray]](), Locator()  # each animal's points (K, 2)
     asked = defaultdict[str, set[str]](set)  # for each photo, the points that its sheets have columns for
     for sheet in sheets:
-        places = [(column[:-2], (names.index(column[-2]), twins.AXES.index(column[-1]))) for column in sheet.columns]
+        places = [(column[:-2], (names.index(column[-2]), AXES.index(column[-1]))) for column in sheet.columns]
         for picture, values in zip(sheet.pictures, sheet.values.tolist(), strict=True):
             animals = photos.setdefault(photo := _photo(picture, sheet.file, locator), {})
             asked[photo].update(column[-2] for column in sheet.columns)
             for (animal, place), value in zip(places, values, strict=True):
                 points = animals.setdefault(animal, np.full((len(names), 2), np.nan))
-                if abs(points[place] - value) > twins.SAME:
+                if abs(points[place] - value) > SAME:
                     raise InputError(
                         f"{sheet.file}: {picture} is labelled twice, with {names[place[0]]} in two places; keep one"
                     )
@@ -88,7 +89,7 @@ def read(path: Path) -> Iterator[Record]:
         yield Record(photo, labelled_faces(list(animals.values()), names, hidden=hidden))
 
 
-def _project(folder: Path) -> Iterator[twins.Sheet]:
+def _project(folder: Path) -> Iterator[Sheet]:
     """Beside labeled-data, a project keeps old copies of its labels for training."""
     labelled = folder / "labeled-data"
     pairs = defaultdict[Path, dict[str, Path]](dict)
@@ -96,7 +97,7 @@ def _project(folder: Path) -> Iterator[twins.Sheet]:
         if file.name.lower().startswith("collecteddata_"):
             pairs[file.with_suffix("")][file.suffix.lower()] = file
     for pair in pairs.values():
-        yield twins.load_current(pair[".csv"], pair[".h5"]) if len(pair) == 2 else twins.load(*pair.values())
+        yield load_current(pair[".csv"], pair[".h5"]) if len(pair) == 2 else load(*pair.values())
 
 
 def _photo(picture: str, sheet: Path, locator: Locator) -> str:

@@ -1,20 +1,18 @@
 """DeepLabCut's labels of one folder: a sheet, its H5 twin, and which of the two counts."""
 
-import pickletools
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from zoo.errors import InputError
+from zoo.formats.deeplabcut.h5 import read_h5
 from zoo.formats.sheets import TOP_ROWS, as_typed, number, sheet_rows
 
-KEY, SEAL = "df_with_missing", "zoo_checksum"
 LEVELS = ("scorer", "individuals", "bodyparts", "coords")
 AXES = ("x", "y")
 TOGETHER = 2.0  # seconds; files that were saved or copied so close in time say nothing of which is newer
@@ -35,7 +33,7 @@ class Sheet(NamedTuple):
 
 
 def load(path: Path) -> Sheet:
-    return _from_h5(path) if path.suffix.lower() == ".h5" else _from_sheet(path)
+    return _checked(Sheet(path, *read_h5(path))) if path.suffix.lower() == ".h5" else _from_sheet(path)
 
 
 def load_current(sheet: Path, h5: Path) -> Sheet:
@@ -51,14 +49,6 @@ def load_current(sheet: Path, h5: Path) -> Sheet:
     if lead > TOGETHER or _agree(load(sheet), twin):
         return twin
     raise InputError(f"{sheet} and {h5.name} differ, and neither is clearly newer; give the one that is right")
-
-
-def seal(h5: Path) -> None:
-    """Note the values' checksum, by which an H5 is known to hold no corrections even after it was copied."""
-    import h5py
-
-    with h5py.File(h5, "r+") as file:
-        file[KEY].attrs[SEAL] = zlib.crc32(file[KEY]["block0_values"][()].tobytes())
 
 
 def is_sheet(path: Path) -> bool:
@@ -134,57 +124,3 @@ def _checked(sheet: Sheet) -> Sheet:
     if not all(sheet.pictures):
         raise InputError(f"{sheet.file}: a row names no picture")
     return sheet._replace(columns=kept, values=sheet.values[:, places])
-
-
-def _from_h5(path: Path) -> Sheet:
-    """With h5py, since pandas would unpickle parts of the file."""
-    import h5py
-
-    try:
-        with h5py.File(path) as file:
-            group = file[KEY if KEY in file else next(iter(file))]
-            columns, pictures, values = _table(group["table"]) if "table" in group else _blocks(group)
-            untouched = group.attrs.get(SEAL) == zlib.crc32(values.tobytes())
-    except (OSError, KeyError, ValueError, TypeError, StopIteration, AttributeError) as error:
-        raise InputError(f"{path}: not DeepLabCut's labels ({error})") from None
-    if any(len(column) not in (3, 4) for column in columns):
-        raise InputError(f"{path}: not DeepLabCut's labels, whose columns have a scorer, a body part and x or y")
-    return _checked(Sheet(path, [column[1:] for column in columns], pictures, values, untouched))
-
-
-def _blocks(group: Any) -> tuple[list[tuple[str, ...]], list[str], np.ndarray]:
-    """pandas' fixed layout, with a block for each type of number."""
-    blocks, pictures = range(int(group.attrs["nblocks"])), ["/".join(row) for row in _labels(group, "axis1")]
-    columns = [_labels(group, f"block{block}_items") for block in blocks]
-    values = [group[f"block{block}_values"][()].reshape(len(pictures), len(columns[block])) for block in blocks]
-    return [column for part in columns for column in part], pictures, np.hstack(values).astype(float)
-
-
-def _table(table: Any) -> tuple[list[tuple[str, ...]], list[str], np.ndarray]:
-    """pandas' table layout, which older versions of DeepLabCut write."""
-    columns, values = [], []
-    for block in (name for name in table.dtype.names if name.startswith("values_block")):
-        words = _words(table.attrs[f"{block}_kind"])
-        values.append(table[block])
-        depth = len(words) // values[-1].shape[1]
-        columns += [tuple(words[start : start + depth]) for start in range(0, len(words), depth)]
-    return columns, [name.decode() for name in table["index"]], np.hstack(values).astype(float)
-
-
-def _labels(group: Any, axis: str) -> list[tuple[str, ...]]:
-    if axis in group:
-        return [(label.decode(),) for label in group[axis][()]]
-    depth = int(group.attrs[f"{axis}_nlevels"])
-    levels = (group[f"{axis}_level{level}"][()][group[f"{axis}_label{level}"][()]] for level in range(depth))
-    return [tuple(part.decode() for part in label) for label in zip(*levels, strict=True)]
-
-
-def _words(pickled: bytes) -> list[str]:
-    """The strings in a pickle, in order, found by reading its opcodes and running none."""
-    words, memo = list[str](), dict[Any, str]()
-    for opcode, argument, _ in pickletools.genops(bytes(pickled)):
-        if opcode.name.endswith("PUT") and words:
-            memo[argument] = words[-1]
-        elif opcode.name.endswith("GET") or isinstance(argument, str):
-            words.append(argument if isinstance(argument, str) else memo[argument])
-    return words

@@ -1,4 +1,4 @@
-"""DeepLabCut's table, of labels or of predictions, as a CSV and its H5 twin."""
+"""Writing DeepLabCut's table, of labels or of predictions, as a CSV and its H5 twin."""
 
 import csv
 import warnings
@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from zoo.formats.deeplabcut.h5 import KEY
+from zoo.formats.deeplabcut.labels import LEVELS
 from zoo.formats.sheets import inert
 from zoo.formats.table import open_table
-from zoo.formats.twins import KEY, LEVELS
 
 
 def individuals(count: int) -> list[str]:
