@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 import zoo
 from tests.photos import CAT, PERSON
 from zoo.geometry.boxes import squares
-from zoo.geometry.rotations import degrees_apart, to_angles, to_matrices
+from zoo.geometry.rotations import degrees_apart, mean_rotation, to_angles, to_matrices
 from zoo.media.drawing import AXES
 from zoo.nn.rigid import Pose
 
@@ -90,3 +90,8 @@ def test_the_drawn_gaze_points_where_the_nose_does(blank):
     up, forward = (np.argwhere((np.asarray(drawn) == ImageColor.getrgb(axis)).all(2))[:, 1] for axis in AXES[1:])
     assert forward.min() == pytest.approx(up.mean() - 0.2 * 200 * np.sin(np.radians(60)), abs=5)
     assert forward.max() < up.mean() + 3
+
+
+def test_the_mean_of_rotations_that_are_far_apart_is_no_reflection():
+    flips, weights = to_matrices(np.array([[175.0, 0, 5], [0, 170, 0], [10, 0, 180]])), np.array([1.2, 1, 0.9])
+    assert mean_rotation(flips, weights) == pytest.approx(Rotation.from_matrix(flips).mean(weights).as_matrix())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from zoo.geometry.windows import resampled
+from zoo.geometry.windows import cell_grid, resampled
 
 
 class Widened(NamedTuple):
@@ -31,8 +31,7 @@ class Widened(NamedTuple):
             return features, list(self.base_decode(features))
         middle, whole = map(np.ascontiguousarray, np.split(features, 2, 2))
         points, *between, side, embedding = (results := self.base_decode(middle))[:8]
-        cells = len(embedding)
-        places = ((2 * np.mgrid[:cells, :cells][::-1].reshape(2, -1).T + 1) / cells - 1) / share
+        places = cell_grid(len(embedding)) / share
         embedding = (resampled(embedding, places) * (np.abs(places) < 1).all(1)[:, None]).reshape(embedding.shape)
         return whole, [share * points, *between, share * side, embedding.astype("f4"), *results[8:]]
 

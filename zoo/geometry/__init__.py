@@ -1,1 +1,1 @@
-"""Boxes, crops and rotations."""
+"""Boxes, crops and turned views; rotations; and the layouts and shapes of points."""

@@ -43,6 +43,13 @@ def degrees_apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.degrees(np.arccos(np.clip(((first * second).sum((-1, -2)) - 1) / 2, -1, 1)))
 
 
+def mean_rotation(matrices: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The rotation (3, 3) that is nearest to `matrices` (N, 3, 3), with `weights` (N,)."""
+    left, _, right = np.linalg.svd(np.tensordot(weights, matrices, 1))
+    left[:, 2] *= np.linalg.det(left @ right)  # among rotations that are far apart, it may be a reflection
+    return left @ right
+
+
 def _about(axis: int, angle: np.ndarray) -> np.ndarray:
     matrices, first, second = np.zeros((*np.shape(angle), 3, 3)), (axis + 1) % 3, (axis + 2) % 3
     matrices[..., axis, axis] = 1

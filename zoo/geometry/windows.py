@@ -75,6 +75,11 @@ def wrapped(degrees: float) -> float:
     return (degrees + 180) % 360 - 180
 
 
+def cell_grid(count: int) -> np.ndarray:
+    """The centres (count², 2) of the cells of a view's map, row by row."""
+    return (2 * np.mgrid[:count, :count][::-1].reshape(2, -1).T + 1) / count - 1
+
+
 def resampled(cells: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Bilinear values (K, C) of a view's map of `cells` (H, H, C) at `points` (K, 2). Its edges extend outwards."""
     places = np.clip(((points + 1) * len(cells) - 1) / 2, 0, len(cells) - 1.001)

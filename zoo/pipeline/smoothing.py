@@ -9,7 +9,7 @@ import numpy as np
 
 from zoo.errors import InputError
 from zoo.formats.records import Record, clock
-from zoo.geometry.rotations import to_angles, to_matrices
+from zoo.geometry.rotations import mean_rotation, to_angles, to_matrices
 
 REACH = 2.5  # standard deviations
 LONGEST = 10  # seconds
@@ -61,6 +61,5 @@ def _next(before: deque[Record], waiting: deque[Record], seconds: float) -> Reco
         points[row] = np.where(np.isnan(points[row]), np.nan, mean)
         if angles is not None:  # as rotations, since angles wrap
             turns = to_matrices(np.array([other.faces.angles[at] for other, at in near]))  # type: ignore[index]
-            left, _, right = np.linalg.svd(np.average(turns, 0, weights))
-            angles[row] = to_angles(left @ right)
+            angles[row] = to_angles(mean_rotation(turns, weights))
     return record._replace(faces=faces)
