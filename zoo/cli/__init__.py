@@ -13,7 +13,7 @@ COMMANDS = {
     "annotate": "landmarks on photos and videos",
     "merge": "join the tables of annotate's shards",
     "report": "a page that tells whether to trust a table of results",
-    "convert": "labels to another format; or the most doubtful faces, to correct",
+    "convert": "labels to another format; or a few pictures, to label or correct",
     "fit": "a model of your own points, from a few labelled faces",
     "evaluate": "measure a model on labelled photos",
     "export": "a model as an ONNX file",

@@ -58,9 +58,21 @@ def run(args: argparse.Namespace) -> None:
             raise InputError("zoo opens no URLs; download the file, and give its path")
         path.stat()  # a mistyped name stops the run before it loads or writes anything
     model = from_pretrained(args.model, finder=args.finder, device=args.device)
-    pose, only = args.pose and from_pretrained(args.pose, device=args.device), frozenset(args.only)
-    options = (args.boxes, only, args.smooth, args.draw, shard, args.every_frame)
-    request = Request(args.inputs, model, out, form, pose, *options, described=_described(args, model, pose))
+    pose = args.pose and from_pretrained(args.pose, device=args.device)
+    request = Request(
+        args.inputs,
+        model,
+        out,
+        form,
+        pose,
+        boxes=args.boxes,
+        only=frozenset(args.only),
+        smooth=args.smooth,
+        draw=args.draw,
+        shard=shard,
+        every_frame=args.every_frame,
+        described=_described(args, model, pose),
+    )
     request.table.parent.mkdir(parents=True, exist_ok=True)
     with Note.held(request.table, shard.number) as note:
         job = Job(request, note)

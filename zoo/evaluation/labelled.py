@@ -1,5 +1,6 @@
 """Labelled faces, and the points and units that the measures share."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -29,6 +30,14 @@ def read_labelled(folder: Path) -> list[Row]:
 def annotated(model: Pipeline, rows: list[Row]) -> Iterator[Faces]:
     """`model`'s results in the labelled boxes."""
     return model.annotate_many([row.file_name for row in rows], [np.array([row.box]) for row in rows])
+
+
+def found_by_photo(model: Pipeline, rows: list[Row]) -> Iterator[tuple[list[Row], Faces]]:
+    """Each photo's rows, and the heads that `model` finds there with no boxes given."""
+    by_photo = defaultdict(list)
+    for row in rows:
+        by_photo[row.file_name].append(row)
+    return zip(by_photo.values(), model.annotate_many(by_photo), strict=True)
 
 
 def located(model: Pipeline, rows: list[Row]) -> np.ndarray:

@@ -37,10 +37,10 @@ def pose_turns(model: Pipeline, rows: list[Row]) -> dict[str, float]:
     """
     model.require_angles()
     sideways, frontal, tilts = [], [], []
-    rows = [row for row in rows if {eye for eye in EYES if eye in row.names or eye in (row.hidden or ())} == {*EYES}]
+    rows = [row for row in rows if {*EYES} <= {*row.names, *row.hidden}]
     for row, faces in zip(rows, annotated(model, rows), strict=True):
         assert faces.rotations is not None
-        rotation, seen = faces.rotations[0], [eye for eye in EYES if eye not in (row.hidden or ())]
+        rotation, seen = faces.rotations[0], [eye for eye in EYES if eye not in row.hidden]
         if len(seen) == 1:
             sideways.append(turns(rotation) * (1 if seen == ["left_eye"] else -1))
         elif seen:

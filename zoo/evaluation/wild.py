@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from zoo.errors import InputError
+from zoo.evaluation.labelled import found_by_photo
 from zoo.evaluation.photos import MIN_OVERLAP
 from zoo.faces import Faces
 from zoo.formats.imagefolder import Row
@@ -23,11 +24,9 @@ def wild_accuracy(model: Pipeline, rows: list[Row]) -> dict[str, float]:
     """Each figure is a share of the heads or of the points, but for `other_faces_per_photo`."""
     if not model.names:
         raise InputError(f"a {model.config.method} model has no points to measure; faces-large has")
-    by_photo, shares = defaultdict(list), defaultdict(list)
-    for row in rows:
-        by_photo[row.file_name].append(row)
+    shares = defaultdict(list)
     few_species = len({row.species for row in rows}) <= MOST_SPECIES
-    for labelled, faces in zip(by_photo.values(), model.annotate_many(by_photo), strict=True):
+    for labelled, faces in found_by_photo(model, rows):
         matched = set()
         for row, overlap in zip(labelled, iou(np.array([row.box for row in labelled]), faces.boxes), strict=True):
             checks, found = [], overlap.max(initial=0) >= MIN_OVERLAP
@@ -61,4 +60,4 @@ def _checks(row: Row, face: Faces) -> Iterator[tuple[str, bool]]:
                 ("shown", score >= VISIBLE),
                 ("sure_but_wrong", score >= SURE and gap > FAR),
             )
-    yield from (("hidden", scores.get(name, 0) < VISIBLE) for name in row.hidden or ())
+    yield from (("hidden", scores.get(name, 0) < VISIBLE) for name in row.hidden)

@@ -170,13 +170,10 @@ class Note:
         width = len(next(csv.reader([titles_of(self.table).decode(errors="ignore")])))
         if not all(rows) or any(len(row) != width for row in rows[: len(rows) - (not tail.endswith(b"\n"))]):
             return False
-        upcoming, names = set(map(as_read, self.pending()[: len(rows) + 1])), [row[0] for row in rows]
-        return (
-            self.state.format_version == 1
-            or (  # which does not list its inputs
-                set(names[:-1]) <= upcoming and any(name.startswith(names[-1]) for name in upcoming)
-            )
-        )
+        if self.state.format_version == 1:  # which does not list its inputs
+            return True
+        due, names = set(map(as_read, self.pending()[: len(rows) + 1])), [row[0] for row in rows]
+        return set(names[:-1]) <= due and any(name.startswith(names[-1]) for name in due)
 
     def _load(self) -> None:
         with self.path.open("rb") as stream, suppress(ValueError, TypeError, AttributeError):  # up to a cut-off line

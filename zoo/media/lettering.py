@@ -26,7 +26,7 @@ def typeface(file: FontFile, size: int) -> ImageFont.FreeTypeFont | ImageFont.Im
 
 
 def write_number(picture: Image.Image, box: np.ndarray, side: float, number: int, font: FontFile) -> None:
-    size = max(12, round(side / 9))
+    size = max(LEAST_SIZE, round(side / 9))
     _write(picture, np.clip(box[:2], 0, picture.size) + size / 4, str(number), "la", size, font)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
+from types import ModuleType
 
 from PIL import Image
 
@@ -22,7 +23,7 @@ def is_video(path: str | Path) -> bool:
 
 def frames(path: str | Path) -> Iterator[Frame]:
     """In order. Frames that are lost keep their numbers, and damage raises `InputError` after the last good one."""
-    return (stacks if Path(path).suffix.lower() in stacks.SUFFIXES else movies).frames(path)
+    return _reader(path).frames(path)
 
 
 def frames_at(path: str | Path, times: Mapping[int, float]) -> Iterator[Frame]:
@@ -41,7 +42,7 @@ def frames_at(path: str | Path, times: Mapping[int, float]) -> Iterator[Frame]:
 
 
 def length(path: str | Path) -> Length:
-    return (stacks if Path(path).suffix.lower() in stacks.SUFFIXES else movies).length(path)
+    return _reader(path).length(path)
 
 
 def write_video(path: Path, pictures: Iterator[tuple[float, Image.Image]]) -> None:
@@ -60,3 +61,7 @@ def write_video(path: Path, pictures: Iterator[tuple[float, Image.Image]]) -> No
             frame.time_base = TICK
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
+
+
+def _reader(path: str | Path) -> ModuleType:
+    return stacks if Path(path).suffix.lower() in stacks.SUFFIXES else movies
