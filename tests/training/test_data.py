@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import datasets
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ import zoo
 from tests.photos import CAT, PERSON
 from trainers.boxes import BoxedPhotos
 from trainers.data import photos
-from trainers.finder.scenes import Portrait, Scenes
+from trainers.finder.scenes import NEIGHBOURS, Portrait, Scenes
 from trainers.recipe import Recipe, Source
 from trainers.teachers.cache import Teacher
 from trainers.teachers.heads import HeadTemplate
@@ -78,3 +80,24 @@ def test_a_scene_shows_each_head_where_it_says(seed):
     scene, heads = scenes.compose(np.random.default_rng(seed))
     for x, y, _, _ in heads[heads[:, 3] > 0.6]:
         assert scene[round(y), round(x)].min() > 200
+
+
+@given(st.integers(0, 10_000))
+def test_and_no_neighbour_of_that_head_passes_for_background(seed):
+    image, boxes = Image.new("RGB", (500, 300)), np.array([[100, 90, 220, 210], [250, 100, 350, 200]]) - 0.5
+    image.paste("white", (285, 135, 315, 165))
+    portrait = Portrait.of(image, boxes[0], boxes[1:])
+    scene, heads = Scenes([portrait], np.ones(1), [Image.new("RGB", (9, 9))], 176).compose(np.random.default_rng(seed))
+    neighbours = heads[1 :: 1 + NEIGHBOURS]
+    for x, y, side, _ in neighbours[neighbours[:, 3] > 0.6]:
+        assert scene[round(y), round(x)].min() > 150
+        assert side >= 20
+
+
+def test_a_limit_takes_from_every_subfolder(tmp_path, blank):
+    for name in ("goat/a", "goat/b", "goat/c", "yak/d", "yak/e"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        blank.save(tmp_path / f"{name}.png")
+    source = Source(species="any", path=str(tmp_path), limit=2)
+    assert {Path(photo.name).parent.name for photo in photos(source, None)} == {"goat", "yak"}
+    assert len(list(photos(source.model_copy(update={"limit": 4, "most": 3}), None))) == 3

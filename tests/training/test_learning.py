@@ -7,6 +7,7 @@ import torch.nn.functional as F
 import zoo
 from tests.photos import CAT, PERSON, gaps
 from trainers.dife.atlas import Atlas
+from trainers.dife.kin import Kin
 from trainers.dife.matches import Taught, match
 from trainers.dife.method import DifeMethod
 from trainers.dife.naming import MAX_EXAMPLES, labelled_examples
@@ -63,6 +64,33 @@ def test_the_atlas_tells_left_from_right_where_looks_alone_cannot():
 
     assert misses(True) < 0.1
     assert misses(True) < misses(False) / 2
+
+
+def test_kin_face_the_same_way_whatever_their_species():
+    torch.manual_seed(0)
+    turns, species = 1.6 * torch.rand(200) - 0.8, torch.arange(200) % 2
+    nose = (-(grid(16) - F.pad(turns[:, None, None], (0, 1))).square().sum(-1, keepdim=True) / 0.15).exp()
+    cells = nose * torch.randn(32) + torch.randn(200, 1, 32) / 2 + torch.randn(200, 256, 32) / 4  # each has its coat
+    kin = Kin.of(F.normalize(cells, dim=-1).mT.unflatten(2, (16, 16)), species, np.full(200, 1 / 200))
+    chain = kin.chain(0, 100, np.random.default_rng(0))
+    assert turns[chain].diff().abs().mean() < turns.diff().abs().mean() / 3
+    assert 30 < species[chain].sum() < 70
+
+
+def test_kept_faces_draw_a_disturbed_embedding_back(labelled, tiny_teacher):
+    settings = {"start_from": "dife-all", "teacher": tiny_teacher, "steps": 12, "batch_size": 4, "kept_batch": 4}
+    recipe = DifeRecipe(sources=SOURCES[:1], kept=SOURCES[1:] * 2, kin=True, use_atlas=False, **settings)
+    method, rng = DifeMethod(recipe, labelled, torch.device("cpu")).eval(), np.random.default_rng(0)
+    kept, optimizer = method.batch(rng).kept, torch.optim.Adam(method.model.projection.parameters(), 0.003)
+    assert kept.loss(*method.model(kept.views)) < 0.01
+    for parameter in method.model.projection.parameters():
+        parameter.data += 0.5 * parameter.std() * torch.randn_like(parameter)
+    disturbed = kept.loss(*method.model(kept.views))
+    for _ in range(recipe.steps):
+        optimizer.zero_grad()
+        method(method.batch(rng))["keeping"].backward()
+        optimizer.step()
+    assert kept.loss(*method.model(kept.views)) < 0.7 * disturbed
 
 
 def test_the_matching_loss_is_least_at_the_true_place():

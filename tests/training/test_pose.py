@@ -102,9 +102,8 @@ def test_a_depth_model_is_scaled_to_the_shape(heads, tmp_path):
 
 def test_the_network_learns_the_turns_that_it_is_shown(labelled, tmp_path):
     sources = [{"species": "human", "path": "person"}] * 2
-    recipe = HeadPoseRecipe(
-        sources=sources, steps=80, batch_size=12, learning_rate=0.002, rendered=0.7, widest_turn=(35, 20)
-    )
+    settings = {"steps": 80, "batch_size": 12, "learning_rate": 0.002, "steadiness": 1}
+    recipe = HeadPoseRecipe(sources=sources, rendered=0.7, widest_turn=(35, 20), **settings)
     method = HeadPoseMethod(recipe, labelled, torch.device("cpu"))
     views, _, truth, _ = (
         torch.cat(parts)

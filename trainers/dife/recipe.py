@@ -1,6 +1,6 @@
-from typing import ClassVar
+from typing import ClassVar, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from trainers.recipe import Recipe, Source
 from zoo.store.configs import DifeConfig, Settings
@@ -46,6 +46,12 @@ class DifeRecipe(Recipe):
     shape_change: float = Field(1, ge=0, le=1.5)  # how far the views stretch and bend the faces
     use_atlas: bool = True  # otherwise matches are sought near the same place in the other face's box
     kin: bool = False  # whether only faces that are posed alike are matched, as heads seen from any side need
+
+    @model_validator(mode="after")
+    def _has_something_to_keep(self) -> Self:
+        if self.kept and self.start_from is None:
+            raise ValueError("kept faces need a start_from")
+        return self
 
     @property
     def uses_photos(self) -> bool:

@@ -38,12 +38,13 @@ def altered(image: Image.Image, others: Sequence[Image.Image], rng: np.random.Ge
     """`image` as another kind of object might look, since a few kinds are soon learned by heart."""
     stretch = np.exp(rng.normal(0, 0.2))
     image = image.resize((round(image.width * stretch) + 1, round(image.height / stretch) + 1))
-    image = image.rotate(90 * rng.integers(4), expand=True)
+    image = image.rotate(90 * int(rng.integers(4)), expand=True)
     if rng.random() < BLENDED:
-        image = Image.blend(image, others[rng.integers(len(others))].resize(image.size), rng.uniform(0.25, 0.5))
+        other = others[int(rng.integers(len(others)))]
+        image = Image.blend(image, other.resize(image.size), rng.uniform(0.25, 0.5))
     if rng.random() < FOLDED:  # whatever is symmetric looks a little like a face
         half = image.crop((0, 0, round(image.width * rng.uniform(0.3, 0.7)) + 1, image.height))
-        image = Image.fromarray(np.hstack([half, ImageOps.mirror(half)]))
+        image = Image.fromarray(np.hstack([np.asarray(half), np.asarray(half)[:, ::-1]]))
     pixels = np.asarray(image)[..., rng.permutation(3)]
     return Image.fromarray(255 - pixels if rng.random() < INVERTED else pixels)
 

@@ -144,7 +144,7 @@ class Follower(NamedTuple):
     def _read(self, image: Image.Image, before: Sighting) -> Sighting:
         """Where it agrees with the frame before, that is its second view."""
         head = self.spotter.follow(image, Seed.of(before).candidate())
-        telling = slice(3 if self.spotter.scheme.is_face else None)  # the eyes and the nose, as in a photo
+        telling = self.spotter.scheme.telling
         seen = head.scores[telling] >= VISIBLE
         moves = (head.points - before.points)[telling][seen]
         steady = np.array_equal(seen, before.scores[telling] >= VISIBLE) and seen.sum() > 1

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from zoo.geometry.boxes import boxes_at, sides
-from zoo.geometry.rotations import degrees_apart
+from zoo.geometry.rotations import degrees_apart, mean_rotation
 from zoo.geometry.windows import Window, wrapped
 from zoo.models.faces_scheme import FACE, Scheme
 
@@ -63,9 +63,7 @@ def _with_common_rotation(sightings: Sequence[Sighting]) -> Sighting:
     gaps = degrees_apart(rotations[:, None], rotations) / SAME_POSE
     support = np.exp(-(gaps**2) / 2) * scores
     weights = support[support.sum(1).argmax()] + 1e-9
-    left, _, right = np.linalg.svd(np.tensordot(weights, rotations, 1))
-    left[:, 2] *= np.linalg.det(left @ right)
-    return sightings[0]._replace(rotation=left @ right, rotation_score=float(weights.mean()))
+    return sightings[0]._replace(rotation=mean_rotation(rotations, weights), rotation_score=float(weights.mean()))
 
 
 def likeliest_roll(chances: np.ndarray) -> float:

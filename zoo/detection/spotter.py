@@ -145,8 +145,7 @@ class Spotter(NamedTuple):
         )
 
     def _clear(self, sighting: Sighting) -> bool:
-        """Of a face, the eyes and the nose decide."""
-        scores = sighting.scores[: 3 if self.scheme.is_face else None]
+        scores = sighting.scores[self.scheme.telling]
         seen = min(scores[:2].max(), scores[2]) if self.scheme.is_face else scores.max()
         return bool(seen > CLEAR and not ((scores > CLEARLY_HIDDEN) & (scores < CLEAR)).any())
 

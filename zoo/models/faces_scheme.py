@@ -36,6 +36,11 @@ class Scheme(NamedTuple):
         """Whether it begins with the eyes and the nose, which every head has."""
         return self.names[:3] == NAMES[:3]
 
+    @property
+    def telling(self) -> slice:
+        """The points that tell whether a head was read well: of a face, the eyes and the nose."""
+        return slice(3 if self.is_face else None)
+
     def sureness(self, scores: np.ndarray) -> float:
         """From the points' `scores` (K,): on a face, the better eye and the nose, which every head shows."""
         return float((scores[:2].max() + scores[2]) / 2 if self.is_face else scores.mean())

@@ -13,7 +13,7 @@ from zoo.detection.tiles import Tiling
 from zoo.faces import Faces
 from zoo.geometry.boxes import sides, to_photo
 from zoo.geometry.rotations import to_angles
-from zoo.geometry.windows import resampled
+from zoo.geometry.windows import cell_grid, resampled
 from zoo.media.exposure import brightened
 from zoo.models.faces_scheme import FACE, Scheme
 from zoo.pipeline.base import Setup
@@ -99,8 +99,7 @@ class SpottingPipeline(EmbeddingPipeline):
 
     def embed_boxes(self, image: Image.Image, boxes: np.ndarray) -> np.ndarray:
         cells = self.embedding_size[0]
-        grid = (2 * np.mgrid[:cells, :cells][::-1].reshape(2, -1).T + 1) / cells - 1
-        heads = zip(self._follow(brightened(image), boxes), to_photo(grid, boxes), strict=True)
+        heads = zip(self._follow(brightened(image), boxes), to_photo(cell_grid(cells), boxes), strict=True)
         vectors = np.array([resampled(head.embedding, head.window.to_view(places)) for head, places in heads], "f4")
         return (vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)).reshape(len(boxes), cells, cells, -1)
 

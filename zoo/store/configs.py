@@ -139,6 +139,13 @@ class SgllConfig(ModelConfig):
         return self
 
 
+def _check_points(count: int, mirror: tuple[int, ...], skeleton: tuple[tuple[int, int], ...] | None) -> None:
+    if len(mirror) != count or not all(-1 <= partner < count for partner in mirror):
+        raise ValueError("mirror must give each of the names a partner, or -1")
+    if not all(0 <= end < count for line in skeleton or () for end in line):
+        raise ValueError("skeleton must join points by their indices")
+
+
 class SpottingConfig(ModelConfig):
     """Of a model that finds heads itself."""
 
@@ -176,8 +183,7 @@ class SmallFacesConfig(SpottingConfig):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if len(self.mirror) != len(self.names) or not all(-1 <= partner < len(self.names) for partner in self.mirror):
-            raise ValueError("mirror must give each of the names a partner, or -1")
+        _check_points(len(self.names), self.mirror, self.skeleton)
         if (self.scout.stride, self.scout.deepest_stride) != (16, 32):
             raise ValueError("the scout must go down to a stride of 32, and back up to 16")
         return self
@@ -231,10 +237,7 @@ class FittedConfig(SpottingConfig):
         count = len(self.names)
         if {len(self.mirror), len(self.layout or self.names), len(self.errors or self.names)} != {count}:
             raise ValueError("mirror, layout and errors must each have an entry for every name")
-        if not all(-1 <= partner < count for partner in self.mirror):
-            raise ValueError("mirror must give each of the names a partner, or -1")
-        if not all(0 <= end < count for line in self.skeleton or () for end in line):
-            raise ValueError("skeleton must join points by their indices")
+        _check_points(count, self.mirror, self.skeleton)
         if not self.base.crop_size <= self.crop_size <= 4 * self.base.crop_size:
             raise ValueError("crop_size must be one to four times the base's")
         return self
