@@ -6,7 +6,7 @@ from typing import Any
 import gradio as gr
 from pydantic import ValidationError, validate_call
 
-from space.calls import heads, labels, pictures, teaching, transfer
+from space.calls import exporting, heads, importing, pictures, teaching, transfer
 from space.errors import plain_errors
 from zoo.errors import InputError, explain
 
@@ -15,8 +15,8 @@ AT_ONCE: dict[Callable[..., Any], int] = {
     pictures.take_frame: 2,
     heads.find_heads: 4,
     transfer.match_points: 4,
-    labels.export_labels: 2,
-    labels.import_labels: 2,
+    exporting.export_labels: 2,
+    importing.import_labels: 2,
     teaching.add_model: 2,
     teaching.fit_model: 1,
 }

@@ -13,7 +13,7 @@ import pytest
 
 import zoo
 from space import calls
-from space.calls import heads, labels, pictures, teaching, transfer
+from space.calls import exporting, heads, importing, pictures, teaching, transfer
 from space.errors import GONE
 from space.models import shipped
 from space.models.memo import Memo
@@ -34,7 +34,7 @@ def ask(call, **arguments):
 
 def exported(photo, form):
     results = [{"name": photo["name"], "file": photo, "frames": [{"heads": [HEAD]}]}]
-    return ask(labels.export_labels, names=["a", "b", "c"], results=results, form=form)["file"]["offer"]
+    return ask(exporting.export_labels, names=["a", "b", "c"], results=results, form=form)["file"]["offer"]
 
 
 def test_every_shipped_model_that_gives_something_is_offered_in_words():
@@ -51,7 +51,7 @@ def test_without_the_backbone_it_starts_on_a_small_model_and_says_so(hub, monkey
 @pytest.mark.parametrize("form", ["csv", "coco", "cvat", "deeplabcut", "yolo", "pts"])
 def test_labels_come_back_from_each_format_to_the_photo_that_the_visitor_has(form, sent):
     photo = sent(PERSON.path, "me (1).jpg")
-    (picture,) = ask(labels.import_labels, labels=[sent(exported(photo, form))], photos=[photo])["pictures"]
+    (picture,) = ask(importing.import_labels, labels=[sent(exported(photo, form))], photos=[photo])["pictures"]
     (head,) = picture["heads"]
     assert picture["photo"] == 0
     assert gaps(head["points"][0][:2], HEAD["points"][0][:2]) < 0.1
@@ -70,7 +70,7 @@ def test_labels_cannot_fetch_a_picture_from_elsewhere_on_the_server(sent, tmp_pa
     shutil.copy(CAT.path, private := tmp_path / "private.jpg")
     (table := tmp_path / "labels.csv").write_text(f"file,x0,y0,x1,y1,nose_x,nose_y\n{private},0,0,99,99,5,5\n")
     with pytest.raises(gr.Error, match=r"private\.jpg"):
-        ask(labels.import_labels, labels=[sent(table)], photos=[])
+        ask(importing.import_labels, labels=[sent(table)], photos=[])
     with pytest.raises(gr.Error) as raised:
         ask(pictures.open_files, files=[{"path": str(private), "name": "private.jpg"}])
     assert raised.value.title == GONE
