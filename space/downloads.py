@@ -27,7 +27,7 @@ def download(
         out = table = Path(scratch) / TABLE
         if form != "csv":
             (pictures := Path(scratch) / "pictures").mkdir()
-            linked = {name: link_in(pictures, path, name) for name, path in uploads.items()}
+            linked = link_in(pictures, uploads)
             out = Path(scratch) / f"landmarks-{form}"
             readable = [record._replace(file=linked[record.file]) for record in records if not record.error]
             write_records(readable, names, out, form, home=Path(out.name))

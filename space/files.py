@@ -1,5 +1,6 @@
 """Files on their way in and out. Each has an address that cannot be guessed, and Gradio deletes it in time."""
 
+import os
 import re
 import secrets
 import shutil
@@ -7,8 +8,7 @@ import time
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable
-from os import utime
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from gradio.context import LocalContext
@@ -18,6 +18,7 @@ from space.errors import GoneError
 from zoo import InputError
 
 MAX_ENTRIES = 5000
+UNSAFE = re.compile(r"^\.|[/\\\x00-\x1f]" + "|:" * (os.name == "nt"))  # in a file's name
 
 
 def uploaded(path: str) -> str:
@@ -50,14 +51,19 @@ def distinct(names: Iterable[str]) -> list[str]:
     return list(taken.values())
 
 
-def link_in(folder: Path, path: str, name: str) -> str:
-    """An upload in `folder`, under the name that its visitor knows it by."""
-    link = folder / re.sub(r"^\.|[/\\:\x00-\x1f]", "_", name[-200:] or "_")
-    try:
-        link.hardlink_to(path)
-    except OSError:
-        shutil.copyfile(path, link)
-    return str(link)
+def link_in(folder: Path, uploads: Mapping[str, str]) -> dict[str, str]:
+    """The paths in `uploads`, linked into `folder` under the names that their visitor knows them by, or close to those.
+
+    No two get one link, since writing over a link would change the upload behind it.
+    """
+    plain = distinct(UNSAFE.sub("_", name[-200:] or "_") for name in uploads)
+    links = {name: str(folder / file) for name, file in zip(uploads, plain, strict=True)}
+    for name, link in links.items():
+        try:
+            os.link(uploads[name], link)
+        except OSError:
+            shutil.copyfile(uploads[name], link)
+    return links
 
 
 def unpack(archive: str, folder: Path, megabytes: int) -> None:
@@ -70,6 +76,6 @@ def unpack(archive: str, folder: Path, megabytes: int) -> None:
             if {entry.compress_type for entry in entries} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
                 raise InputError(f"{archive}: it has an unusual compression; unpack it first")  # it has no bound
             for entry in entries:
-                utime(source.extract(entry, folder), (time.mktime((*entry.date_time, 0, 0, -1)),) * 2)
+                os.utime(source.extract(entry, folder), (time.mktime((*entry.date_time, 0, 0, -1)),) * 2)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
         raise InputError(f"{archive}: not a zip, or a damaged or locked one") from error

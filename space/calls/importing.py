@@ -29,11 +29,10 @@ def import_labels(labels: Uploads, photos: Uploads) -> Json:
         path = _laid_out(labels, folder)
         home = path if path.is_dir() else path.parent
         brought = {image.name.casefold() for image in find_images(home)}
-        known = {
-            link_in(home, photo.path, name): index
-            for index, (photo, name) in enumerate(zip(photos, distinct(photo.name for photo in photos), strict=True))
-            if name.casefold() not in brought
-        }
+        named = enumerate(distinct(photo.name for photo in photos))
+        places = {name: index for index, name in named if name.casefold() not in brought}
+        links = link_in(home, {name: photos[index].path for name, index in places.items()})
+        known = {links[name]: index for name, index in places.items()}
         records = [record for record in read_records(path) if not record.error]
         names = list(dict.fromkeys(name for record in records for name in record.faces.names))
         if not any(record.faces for record in records):
@@ -53,11 +52,10 @@ def _has_picture(record: Record) -> bool:
 
 def _laid_out(files: list[Upload], folder: Path) -> Path:
     """The file or folder to read."""
-    for file, name in zip(files, distinct(file.name for file in files), strict=True):
-        if name.lower().endswith(".zip"):
-            unpack(file.path, folder, 5 * MAX_MEGABYTES)
-        else:
-            link_in(folder, file.path, name)
+    loose = {name: file.path for name, file in zip(distinct(file.name for file in files), files, strict=True)}
+    for name in [name for name in loose if name.lower().endswith(".zip")]:
+        unpack(loose.pop(name), folder, 5 * MAX_MEGABYTES)
+    link_in(folder, loose)
     for path in folder.rglob("*"):
         if path.is_file() and h5py.is_hdf5(path) and any(_outward_links(path)):
             raise InputError(f"{path}: it refers to other files, which DeepLabCut's labels never do")
@@ -89,7 +87,9 @@ def _picture(record: Record, known: dict[str, int], photos: list[Upload], mixed:
     file = Path(record.file)
     if record.frame is None and record.file in known:
         return picture | {"photo": known[record.file]}
-    same = (at for at, photo in enumerate(photos) if photo.name == file.name and cmp(photo.path, file, shallow=False))
+    # By its bytes, since a bundle renames pictures, as IMG_1.JPG to IMG_1.jpg.
+    namesakes_first = sorted(range(len(photos)), key=lambda at: photos[at].name != file.name)
+    same = (at for at in namesakes_first if cmp(photos[at].path, file, shallow=False))
     if record.frame is None and (index := next(same, None)) is not None:
         return picture | {"photo": index}
     with TemporaryDirectory() as scratch:

@@ -59,6 +59,24 @@ def test_labels_come_back_from_each_format_to_the_photo_that_the_visitor_has(for
         assert (head["own"], head["points"][1][2]) == (HEAD["own"], OCCLUDED)
 
 
+@pytest.mark.parametrize("form", ["csv", "coco", "pts"])
+@pytest.mark.parametrize("name", ["IMG_0001.JPG", "12:30.jpg"])
+def test_labels_find_their_photo_though_a_bundle_would_rename_it(name, form, sent):
+    photos = [sent(CAT.path), sent(PERSON.path, name)]
+    (picture,) = ask(importing.import_labels, labels=[sent(exported(photos[1], form))], photos=photos)["pictures"]
+    assert picture.get("photo") == 1
+
+
+def test_photos_whose_names_become_alike_on_the_disk_keep_their_own_pixels(sent):
+    photos = [sent(PERSON.path, ".a.jpg"), sent(CAT.path, "_a.jpg")]
+    results = [{"name": photo["name"], "file": photo, "frames": [{"heads": [HEAD]}]} for photo in photos]
+    answer = ask(exporting.export_labels, names=["a", "b", "c"], results=results, form="pts")
+    with zipfile.ZipFile(answer["file"]["offer"]) as bundle:
+        pictures = {bundle.read(name) for name in bundle.namelist() if name.endswith(".jpg")}
+    assert pictures == {PERSON.path.read_bytes(), CAT.path.read_bytes()}
+    assert Path(photos[0]["path"]).read_bytes() == PERSON.path.read_bytes()
+
+
 @pytest.mark.parametrize("form", BUNDLES)
 def test_each_bundle_holds_the_csv_and_no_path_of_the_server(form, sent, uploads):
     with zipfile.ZipFile(exported(sent(PERSON.path), form)) as bundle:
