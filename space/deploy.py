@@ -15,6 +15,7 @@ from zoo.errors import InputError
 from zoo.store.hub import upload
 
 HERE = Path(__file__).parent
+# As app.py, which an installed package lacks.
 APP = """from space.ui import build, launch
 
 demo = build()

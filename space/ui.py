@@ -14,6 +14,7 @@ from space import calls, endpoints, limits
 from space.errors import GONE
 from space.models import shipped
 from zoo.formats.writing import FORMATS
+from zoo.report.samples import DOUBTFUL
 from zoo.visibility import OCCLUDED, VISIBLE
 
 HERE, HOUR = Path(__file__).parent, 3600
@@ -60,6 +61,7 @@ def settings() -> dict[str, Any]:
         "batch": 50 if Config.zero_gpu else 4,  # photos in one call: each call has to wait for a GPU
         "visible": VISIBLE,
         "occluded": OCCLUDED,
+        "doubtful": DOUBTFUL,
         "gone": GONE,
     }
 

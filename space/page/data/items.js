@@ -10,8 +10,11 @@ import { newId, settings } from "./settings.js";
 
 export const itemOf = (file) => ({ id: newId(), file, boxes: [] });
 
+/** Tells a file that is added again. */
+const originOf = (blob) => [blob.name, blob.size, blob.lastModified].join();
+
 export async function itemFrom(blob) {
-  const origin = [blob.name, blob.size, blob.lastModified].join();
+  const origin = originOf(blob);
   const { megabytes } = settings.limits;
   if (blob.size <= megabytes * 2 ** 20) return { ...itemOf(await keep(blob)), origin };
   return { ...itemOf({ name: blob.name }), origin, error: `it is larger than ${megabytes} MB` };
@@ -20,7 +23,7 @@ export async function itemFrom(blob) {
 /** Items for those of `blobs` that are not among `items` yet. */
 export async function moreItems(items, blobs) {
   const known = new Set(items.map((item) => item.origin));
-  const fresh = blobs.filter((blob) => !known.has([blob.name, blob.size, blob.lastModified].join()));
+  const fresh = blobs.filter((blob) => !known.has(originOf(blob)));
   checkCount(items.length + fresh.length);
   return Promise.all(fresh.map(itemFrom));
 }

@@ -1,4 +1,4 @@
-// What the server tells the page at its start: the models, the limits and the scores that mean "hidden".
+// What the server tells the page at its start: the models, the limits and the scores that mean hidden or doubtful.
 
 export const settings = { root: new URL("../../", import.meta.url).href };
 

@@ -60,7 +60,7 @@ export function headsTable(heads, chosen, choose) {
   return table("heads", titles, rows);
 }
 
-export const isUnsure = (head) => head.angle_score != null && head.angle_score < settings.visible;
+const isUnsure = (head) => head.angle_score != null && head.angle_score < settings.visible;
 
 const degrees = (head, axis) => head.angles && `${Math.round(head.angles[axis]) || 0}°${isUnsure(head) ? "?" : ""}`;
 

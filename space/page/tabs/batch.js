@@ -14,7 +14,7 @@ import { createPlayer } from "../parts/player.js";
 import { createPlot } from "../parts/plot.js";
 import { createStrip } from "../parts/strip.js";
 
-const DOUBTFUL = 0.5; // the sureness under which a head is worth a look
+const [FAILED, NO_HEAD, WAITING] = [-2, -1, 2]; // in place of a file's sureness, which runs from 0 to 1
 
 const headsIn = (result) => result?.frames.flatMap((frame) => frame.heads) ?? [];
 
@@ -83,21 +83,22 @@ export async function batchTab(toTeach) {
     }
   }
 
-  /** From 0 to 1, or less for a file with an error or no head. Those that wait come last. */
+  /** That of its least sure head, by which the files are sorted. */
   function sureness(item) {
-    if (errorOf(item)) return -2;
-    if (!resultOf(item)) return 2;
+    if (errorOf(item)) return FAILED;
+    if (!resultOf(item)) return WAITING;
     const heads = headsIn(resultOf(item));
-    return heads.length ? heads.reduce((least, head) => Math.min(least, head.sureness), 1) : -1;
+    return heads.length ? heads.reduce((least, head) => Math.min(least, head.sureness), 1) : NO_HEAD;
   }
 
-  const doubtfulPhotos = () => work.data.items.filter((one) => !one.video && !errorOf(one) && sureness(one) < DOUBTFUL);
+  const doubtfulPhotos = () =>
+    work.data.items.filter((one) => !one.video && !errorOf(one) && sureness(one) < settings.doubtful);
 
   function noteOf(item) {
     const sure = sureness(item);
-    if (sure === -2) return ["error", "bad"];
-    if (sure === 2) return ["waiting"];
-    if (sure < DOUBTFUL) return [sure < 0 ? "no head" : "doubtful", "doubtful"];
+    if (sure === FAILED) return ["error", "bad"];
+    if (sure === WAITING) return ["waiting"];
+    if (sure < settings.doubtful) return [sure === NO_HEAD ? "no head" : "doubtful", "doubtful"];
     return [item.video ? "video" : counted(headsIn(resultOf(item)).length, "head"), "good"];
   }
 
@@ -135,7 +136,7 @@ export async function batchTab(toTeach) {
     caption.textContent = errorOf(current) ?? current?.file.name ?? "";
     caption.classList.toggle("bad", Boolean(errorOf(current)));
     actions.hidden = remove.hidden = clear.hidden = !current;
-    download.disabled = all.some((item) => ranks.get(item) === 2);
+    download.disabled = all.some((item) => ranks.get(item) === WAITING);
     teachOne.disabled = !current?.size;
     teachMany.disabled = !doubtfulPhotos().length;
     status.say(all.length ? tally(all) : "");

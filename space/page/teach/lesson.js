@@ -23,7 +23,7 @@ export function schemeOf(lesson, places = inUse(lesson)) {
   return { names: namesOf(lesson, places), skeleton: lines.filter((pair) => !pair.includes(-1)) };
 }
 
-export const labelsOn = (lesson, head) => head.own.filter((place) => !lesson.points[place].removed);
+const labelsOn = (lesson, head) => head.own.filter((place) => !lesson.points[place].removed);
 
 export const labelledHeads = (lesson, photo) => photo.heads.filter((head) => labelsOn(lesson, head).length);
 
