@@ -1,7 +1,9 @@
 """Each layout is written here by its description, around the example photo."""
 
 import json
+import runpy
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -82,6 +84,13 @@ def test_a_set_becomes_an_image_folder_with_a_head_box_and_anchors(layout, tmp_p
     assert json.loads((tmp_path / "train/metadata.jsonl").read_text()).keys() == {"file_name", "box"}
 
 
+def test_celeba_is_found_above_a_list_in_the_current_folder(tmp_path, monkeypatch):
+    (lists := tmp_path / "set/MAFL").mkdir(parents=True)
+    write("mafl", tmp_path / "set").rename(lists / "testing.txt")
+    monkeypatch.chdir(lists)
+    assert convert("mafl", Path("testing.txt"), tmp_path / "out") == 1
+
+
 def test_biwi_gives_angles_and_a_box_around_the_heads_centre(tmp_path):
     (folder := tmp_path / "hpdb/01").mkdir(parents=True)
     PERSON.image.save(folder / "frame_00003_rgb.png", compress_level=0)
@@ -118,6 +127,13 @@ def test_bodies_keep_their_joints_and_bbcpose_its_splits(tmp_path):
         rows = read_labelled(tmp_path / layout)
         assert np.array([row.numbered() for row in rows]) == pytest.approx(expected, abs=0.01)
         assert reach(expected[0], np.array([rows[0].box])).max() < 1
+
+
+def test_the_command_names_a_folder_that_cannot_be_made(tmp_path, monkeypatch):
+    source = write("cat-heads", tmp_path / "set")
+    monkeypatch.setattr("sys.argv", ["public_sets", "cat-heads", str(source), str(source / "a.jpg" / "out")])
+    with pytest.raises(SystemExit, match=r"error: .*a\.jpg"):
+        runpy.run_module("trainers.public_sets")
 
 
 def test_the_wrong_layout_is_named(tmp_path):

@@ -15,5 +15,5 @@ parser.add_argument("--boxes-only", action="store_true", help="leave out the poi
 args = parser.parse_args()
 try:
     print(f"Wrote {convert(args.layout, args.source, args.out, not args.boxes_only):,} faces to {args.out}.")
-except InputError as error:
+except (InputError, OSError) as error:
     sys.exit(f"error: {error}")

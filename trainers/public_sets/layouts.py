@@ -1,5 +1,6 @@
 """Each set's own files, and what its points mean."""
 
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -46,6 +47,11 @@ def _lines(path: Path) -> list[list[str]]:
     return [line.split() for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
 
 
+def _above(path: Path, count: int) -> tuple[Path, ...]:
+    """The `count` nearest folders that hold `path`, also if it is a bare name."""
+    return tuple(Path(os.path.abspath(path)).parents[:count])
+
+
 def mtfl(path: Path) -> Iterator[Record]:
     """Each line has a file, five x, five y, then attributes. The top-left pixel is (1, 1)."""
     beside = Locator().beside
@@ -55,11 +61,12 @@ def mtfl(path: Path) -> Iterator[Record]:
 
 def mafl(path: Path) -> Iterator[Record]:
     """The list names CelebA's aligned images; CelebA's own landmark list has their points."""
-    beside, folders = Locator().beside, (path.parent, path.parent.parent, path.parent.parent / "Anno")
-    labels = {name: values for name, *values in _lines(Path(beside("list_landmarks_align_celeba.txt", *folders)))[2:]}
+    beside, folders = Locator().beside, _above(path, 2)
+    listed = beside("list_landmarks_align_celeba.txt", *folders, folders[-1] / "Anno")
+    labels = {name: values for name, *values in _lines(Path(listed))[2:]}
     for (name,) in _lines(path):
         yield _one(
-            beside(f"img_align_celeba/{name}", *folders, path.parent.parent / "Img"),
+            beside(f"img_align_celeba/{name}", *folders, folders[-1] / "Img"),
             np.array(labels[name], float).reshape(5, 2),
         )
 
@@ -79,7 +86,7 @@ def cat_heads(folder: Path) -> Iterator[Record]:
 
 def wflw(path: Path) -> Iterator[Record]:
     """Each line has 98 points, in the main lists a rectangle and six attributes, and then a file."""
-    beside, folders = Locator().beside, path.absolute().parents[:3]
+    beside, folders = Locator().beside, _above(path, 3)
     return by_picture(
         _one(beside(f"WFLW_images/{values[-1]}", *folders), np.array(values[:196], float).reshape(98, 2))
         for values in _lines(path)
@@ -105,7 +112,7 @@ def bbcpose(split: str, path: Path) -> Iterator[Record]:
         if video["type"][0] == split:
             frames, joints = video[f"{split}_frames"].ravel(), video[f"{split}_joints"].T.reshape(-1, 7, 2)
             for frame, points in zip(frames[::stride], joints[::stride], strict=True):
-                yield _one(beside(f"{number}/{int(frame)}.jpg", *path.absolute().parents[:2]), points - 1.0)
+                yield _one(beside(f"{number}/{int(frame)}.jpg", *_above(path, 2)), points - 1.0)
 
 
 def _anchors(right_eye: range, left_eye: range, **others: list[int]) -> dict[str, list[int]]:
@@ -115,6 +122,7 @@ def _anchors(right_eye: range, left_eye: range, **others: list[int]) -> dict[str
 FIVE = Scheme(5, _anchors(range(1), range(1, 2), nose=[2], mouth=[3, 4]), room=2.9, lift=0.04)
 IBUG = Scheme(68, _anchors(range(36, 42), range(42, 48), nose=[30], mouth=[62, 66]), room=1.5, lift=0.05)
 UPPER_BODY = Scheme(7, {}, room=1.6)
+BBC_SOURCE = "bbcpose.mat, with the videos' folders beside or above it"
 LAYOUTS = {
     "300w": Layout(pts.read, IBUG, "a folder of images with .pts files"),
     "ls3d": Layout(pts.read, IBUG, "a folder of images with .pts files"),
@@ -143,8 +151,8 @@ LAYOUTS = {
         "a list_98pt file, with WFLW_images beside or above it",
     ),
     "biwi": Layout(biwi, Scheme(3, {}, room=1, are_labels=False), "the folder of sequences, each with its rgb.cal"),
-    "bbcpose-train": Layout(partial(bbcpose, "train"), UPPER_BODY, "bbcpose.mat, with the videos' folders above it"),
-    "bbcpose-test": Layout(partial(bbcpose, "test"), UPPER_BODY, "bbcpose.mat, with the videos' folders above it"),
+    "bbcpose-train": Layout(partial(bbcpose, "train"), UPPER_BODY, BBC_SOURCE),
+    "bbcpose-test": Layout(partial(bbcpose, "test"), UPPER_BODY, BBC_SOURCE),
     "human36m": Layout(coco.read, Scheme(17, {}, room=1.4), "a COCO keypoints file"),
 }
 
