@@ -1,4 +1,4 @@
-"""One 3D shape and every image's pose, from 2D landmarks alone."""
+"""One 3D shape and every image's pose, from 2D landmarks alone. For heads seen from any side, see `viewpoints`."""
 
 from typing import NamedTuple
 
@@ -32,9 +32,10 @@ def facing(shape: Tensor, rotations: Tensor) -> Tensor:
 
 
 def recover(points: Tensor, weights: Tensor, mirror: list[int] | None = None) -> Structure:
-    """From `points` (N, K, 2) with `weights` (N, K), by turns. With each point's `mirror` partner it is symmetric.
+    """From `points` (N, K, 2) with `weights` (N, K), fitting poses and shape alternately.
 
-    A picture cannot tell a face from its hollow mask, so the shape starts as a dome towards the camera.
+    A picture cannot tell a face from its hollow mask, so the shape starts as a dome towards the camera. With each
+    point's `mirror` partner it is symmetric.
     """
     flat = (weights[..., None] * (points - points.mean(1, keepdim=True))).sum(0) / weights.sum(0)[:, None]
     shape = torch.cat([flat, 0.4 * flat.square().sum(1, keepdim=True) / flat.std()], 1)
@@ -55,6 +56,7 @@ def recover(points: Tensor, weights: Tensor, mirror: list[int] | None = None) ->
 
 
 def triangulate(points: Tensor, weights: Tensor, poses: Pose, before: Tensor, mirror: list[int] | None) -> Tensor:
+    """The shape (K, 3) that `poses` put nearest to `points` (N, K, 2). What they leave open stays as `before`."""
     cameras = poses.scale[:, None, None] * poses.rotation[:, :2]
     systems = torch.einsum("nk,nij->kij", weights, cameras.mT @ cameras)
     targets = (weights[..., None] * (points - poses.shift[:, None]) @ cameras).sum(0)

@@ -25,7 +25,6 @@ NEAR = 0.1  # in a box's coordinates: a landmark so far from its place is half e
 
 class Estimate(NamedTuple):
     subject: Subject
-    group: str
     rotation: np.ndarray  # (3, 3), in the photo
     placed: Tensor  # (K, 3): the shape on the head, in its box's coordinates
     spread: float  # how far the rotation may be off, in degrees
@@ -68,7 +67,7 @@ class Group(NamedTuple):
         placed = poses.place(self.solid.shape)
         agreement = landmarks.weights / (1 + ((placed[..., :2] - landmarks.points) / NEAR).square().sum(-1))
         columns = (poses.rotation @ self._rest).numpy(), placed, spreads.tolist(), agreement[:, :common].sum(1).tolist()
-        return [Estimate(head, self.name, *rest) for head, *rest in zip(heads, *columns, strict=True)]
+        return [Estimate(head, *rest) for head, *rest in zip(heads, *columns, strict=True)]
 
     def _sharpened(self, poses: Pose, landmarks: Landmarks, common: int) -> Pose:
         """A set's numbered points, which follow the `common` ones, settle a pose with no help from what is usual."""
@@ -86,9 +85,10 @@ class Group(NamedTuple):
 def estimate_poses(
     heads: Sequence[Subject], readings: Readings, species: Mapping[str, Sequence[str]], outline: Tensor
 ) -> tuple[list[Group], list[Estimate]]:
-    """Each group's shape comes from its `species`, or its kind. Another species takes the one that explains it best."""
+    """`species` lists each group's kinds and species. Any other species takes the shape that explains it best."""
     members, others = defaultdict[str, list[Subject]](list), defaultdict[str, list[Subject]](list)
     for subject in heads:
+        # The kind comes first, or a rider would shape the horses.
         names = [name for name, its in species.items() if subject.head.kind in its]
         names += [name for name, its in species.items() if subject.head.species in its]
         (members[names[0]] if names else others[subject.head.species]).append(subject)

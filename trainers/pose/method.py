@@ -145,6 +145,5 @@ def _odds(sets: Sequence[tuple[float, list[View]]], estimates: Sequence[Estimate
     """Each view's (N,). A set's views share its weight, and its rare turns get more of it."""
     aside = torch.tensor(turns(np.array([estimate.rotation for estimate in estimates])))
     shares = [rarity(its).sqrt().numpy() for its in aside.split([len(views) for _, views in sets])]
-    return np.concatenate([weight * its / its.sum() for (weight, _), its in zip(sets, shares, strict=True)]).astype(
-        float
-    )
+    odds = [weight * its / its.sum() for (weight, _), its in zip(sets, shares, strict=True)]
+    return np.concatenate(odds, dtype=float)
