@@ -1,71 +1,24 @@
-"""Labels and results out in any format, and labels in from any."""
+"""Labels, in from any format."""
 
 import shutil
 from collections.abc import Iterator
 from filecmp import cmp
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
 
 import h5py
 import numpy as np
-from pydantic import BaseModel, Field
 
-from space.calls.messages import Head, Json, Upload, Uploads, as_download, to_faces
-from space.downloads import OWN_COLUMN, download
+from space.calls.messages import Head, Json, Upload, Uploads, as_download
+from space.downloads import OWN_COLUMN
 from space.files import distinct, link_in, offer, unpack
 from space.limits import MAX_FILES, MAX_MEGABYTES, MAX_NAMES
 from zoo import InputError
 from zoo.formats.locating import confined, is_in_reach
 from zoo.formats.reading import read_records
-from zoo.formats.records import Record, no_faces, with_images
-from zoo.formats.writing import FORMATS
-from zoo.geometry.skeletons import Skeleton
+from zoo.formats.records import Record, with_images
 from zoo.media.listing import find_images
 from zoo.visibility import OCCLUDED
-
-DRAWING = "picture"  # a format of the page's own: the photo with its points on it
-
-
-class Frame(BaseModel):
-    heads: list[Head]
-    frame: int | None = None
-    time: float | None = None
-
-
-class Results(BaseModel):
-    """Of one photo or video."""
-
-    name: str
-    file: Upload | None = None  # a CSV does without
-    frames: list[Frame]
-    error: str | None = None
-
-
-def export_labels(
-    names: list[str],
-    results: Annotated[list[Results], Field(min_length=1, max_length=MAX_FILES)],
-    form: str,
-    skeleton: Skeleton | None = None,
-) -> Json:
-    if form not in (*FORMATS, DRAWING) or (form != "csv" and any(one.frames and not one.file for one in results)):
-        raise InputError(f"Choose one of {', '.join(FORMATS)}.")
-    heads = [head for one in results for frame in one.frames for head in frame.heads]
-    columns = any(head.kind for head in heads), any(head.angle_score is not None for head in heads)
-    records, own, uploads = [], [], dict[str, str]()
-    for name, one in zip(distinct(one.name for one in results), results, strict=True):
-        uploads |= {name: one.file.path} if one.file else {}
-        for frame in one.frames:
-            tracks = tuple(head.track for head in frame.heads if head.track is not None) or None
-            faces = to_faces(frame.heads, names, skeleton, *columns)
-            records.append(Record(name, faces, frame.frame, frame.time, tracks))
-            own += [[names[index] for index in head.own] for head in frame.heads] or [[]]
-        if one.error:
-            records.append(Record(name, no_faces(names), error=one.error))
-            own.append([])
-    if form == DRAWING:
-        return {"file": _drawing(records[0], uploads)}
-    return {"file": as_download(download(records, uploads, form, own if any(own) else None))}
 
 
 def import_labels(labels: Uploads, photos: Uploads) -> Json:
@@ -76,11 +29,10 @@ def import_labels(labels: Uploads, photos: Uploads) -> Json:
         path = _laid_out(labels, folder)
         home = path if path.is_dir() else path.parent
         brought = {image.name.casefold() for image in find_images(home)}
-        known = {
-            link_in(home, photo.path, name): index
-            for index, (photo, name) in enumerate(zip(photos, distinct(photo.name for photo in photos), strict=True))
-            if name.casefold() not in brought
-        }
+        named = enumerate(distinct(photo.name for photo in photos))
+        places = {name: index for index, name in named if name.casefold() not in brought}
+        links = link_in(home, {name: photos[index].path for name, index in places.items()})
+        known = {links[name]: index for name, index in places.items()}
         records = [record for record in read_records(path) if not record.error]
         names = list(dict.fromkeys(name for record in records for name in record.faces.names))
         if not any(record.faces for record in records):
@@ -94,24 +46,16 @@ def import_labels(labels: Uploads, photos: Uploads) -> Json:
         return {"pictures": [_picture(record, known, photos, mixed) for record in present]}
 
 
-def _drawing(record: Record, uploads: dict[str, str]) -> Json:
-    with TemporaryDirectory() as scratch:
-        drawn = record.faces.draw(uploads[record.file], ids=range(len(record.faces)), legend=True)
-        drawn.save(path := Path(scratch) / "landmarks.jpg", quality=92)
-        return as_download(offer(path))
-
-
 def _has_picture(record: Record) -> bool:
     return is_in_reach(Path(record.file)) and Path(record.file).is_file()
 
 
 def _laid_out(files: list[Upload], folder: Path) -> Path:
     """The file or folder to read."""
-    for file, name in zip(files, distinct(file.name for file in files), strict=True):
-        if name.lower().endswith(".zip"):
-            unpack(file.path, folder, 5 * MAX_MEGABYTES)
-        else:
-            link_in(folder, file.path, name)
+    loose = {name: file.path for name, file in zip(distinct(file.name for file in files), files, strict=True)}
+    for name in [name for name in loose if name.lower().endswith(".zip")]:
+        unpack(loose.pop(name), folder, 5 * MAX_MEGABYTES)
+    link_in(folder, loose)
     for path in folder.rglob("*"):
         if path.is_file() and h5py.is_hdf5(path) and any(_outward_links(path)):
             raise InputError(f"{path}: it refers to other files, which DeepLabCut's labels never do")
@@ -143,7 +87,9 @@ def _picture(record: Record, known: dict[str, int], photos: list[Upload], mixed:
     file = Path(record.file)
     if record.frame is None and record.file in known:
         return picture | {"photo": known[record.file]}
-    same = (at for at, photo in enumerate(photos) if photo.name == file.name and cmp(photo.path, file, shallow=False))
+    # By its bytes, since a bundle renames pictures, as IMG_1.JPG to IMG_1.jpg.
+    namesakes_first = sorted(range(len(photos)), key=lambda at: photos[at].name != file.name)
+    same = (at for at in namesakes_first if cmp(photos[at].path, file, shallow=False))
     if record.frame is None and (index := next(same, None)) is not None:
         return picture | {"photo": index}
     with TemporaryDirectory() as scratch:
