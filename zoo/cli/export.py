@@ -34,8 +34,8 @@ def run(args: argparse.Namespace) -> None:
     model = from_pretrained(args.model, device="cpu", precision=args.precision)
     if not (parts := {args.out.with_suffix(suffix): part for suffix, part in _parts(model).items()}):
         raise InputError(
-            f"{args.model} runs inside a backbone, which zoo does not export. faces-small is whole, "
-            "and trainers.adapt makes a whole model of a fitted one"
+            f"{args.model} cannot be exported, since it runs inside a backbone or another model. "
+            "faces-small can, and so can what trainers.adapt makes of a fitted model"
         )
     for path in filter(Path.exists, parts):
         raise InputError(f"{path} exists, where the finder would go; move it away, or choose another --out")
