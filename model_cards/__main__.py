@@ -20,7 +20,7 @@ from zoo.store.folders import CARD
 RESULTS, STORED = HERE / "results.json", TypeAdapter(list[Measured])
 SCHEMES = {"faces-dog46": "dog", "faces-human68": "human68"}
 EVERY_SPECIES = ("human", "cat", "dog", "sheep")
-EVERY_PAIR = (("human", "dog"), ("human", "cat"), ("dog", "cat"), ("dog", "sheep"))
+EVERY_PAIR = (("human", "dog"), ("human", "cat"), ("dog", "cat"), ("dog", "sheep"), ("dog", "wild"), ("wild", "bird"))
 
 
 def measure(name: str, model: Pipeline, data: Path) -> Measured:

@@ -13,11 +13,23 @@ HERE = Path(__file__).parent
 TEMPLATES = Environment(loader=FileSystemLoader(HERE))
 TEMPLATE_SECTIONS = ("Use", "Limits", "Results", "Retraining")
 
+# The trainer and recipe of each run that made a shipped model, where those are not one of its own name.
+RUNS = {
+    "dife-all": [("dife", "dife-all"), ("dife", "dife-views"), ("dife", "dife-precise")],
+    "finder": [("finder", "finder"), ("finder", "finder-views")],
+    "faces-large": [("faces", "faces-labelled"), ("faces", "faces-large")],
+    "faces-small": [("distil", "points"), ("distil", "angles"), ("distil", "faces-small")],
+}
+
 
 class Measured(BaseModel):
     name: str
     fingerprint: str
     results: list[tuple[str, str, str, float]]  # task, data, measure, value
+
+
+def runs(name: str, method: str) -> list[tuple[str, str]]:
+    return RUNS.get(name, [(method, name)])
 
 
 def trained_card(method: str, recipe: Any, facts: Mapping[str, Any]) -> str:
@@ -51,5 +63,6 @@ def _render(method: str, text: str, license: str, tags: list[str], measured: Mea
     ]
     index = {"model_name": measured.name, "eval_results": scores} if measured else {}
     metadata = ModelCardData(library_name="zoo", pipeline_tag="keypoint-detection", license=license, tags=tags, **index)  # type: ignore[arg-type]
+    facts = dict(measured, runs=runs(measured.name, method)) if measured else {}
     template = TEMPLATES.get_template("template.md")
-    return template.render(metadata=metadata.to_yaml(), method=method, sections=sections, **dict(measured or {}))
+    return template.render(metadata=metadata.to_yaml(), method=method, sections=sections, **facts)

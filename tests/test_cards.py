@@ -7,7 +7,7 @@ from huggingface_hub import ModelCard
 
 import zoo
 from model_cards.__main__ import RESULTS, STORED
-from model_cards.render import trained_card, with_results
+from model_cards.render import runs, trained_card, with_results
 from tests.photos import CAT, PERSON
 from trainers.catalogue import TRAINERS
 from trainers.fitted.recipe import FittedRecipe
@@ -33,8 +33,8 @@ def test_a_card_agrees_with_its_weights_results_and_template(name):
 def test_a_shipped_recipe_is_described_as_on_its_card(name):
     model = zoo.from_pretrained(name, device="cpu")
     method = model.config.method
-    trainer = "distil" if method == "faces-small" else method
-    recipe = (FittedRecipe if method == "fitted" else TRAINERS[trainer][1]).read(name, trainer, {})
+    trainer, last = runs(name, method)[-1]
+    recipe = (FittedRecipe if method == "fitted" else TRAINERS[trainer][1]).read(last, trainer, {})
     new, shipped = (
         dict(re.findall(r"^## (.*)\n\n(.*)", card, re.MULTILINE))
         for card in (trained_card(method, recipe, FACTS), model.card)

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 import zoo
 from tests.photos import CAT, PERSON
 from zoo.geometry.boxes import squares
-from zoo.geometry.rotations import degrees_apart, mean_rotation, to_angles, to_matrices
+from zoo.geometry.rotations import degrees_apart, levelled, mean_rotation, to_angles, to_matrices
 from zoo.media.drawing import AXES
 from zoo.nn.rigid import Pose
 
@@ -95,3 +95,12 @@ def test_the_drawn_gaze_points_where_the_nose_does(blank):
 def test_the_mean_of_rotations_that_are_far_apart_is_no_reflection():
     flips, weights = to_matrices(np.array([[175.0, 0, 5], [0, 170, 0], [10, 0, 180]])), np.array([1.2, 1, 0.9])
     assert mean_rotation(flips, weights) == pytest.approx(Rotation.from_matrix(flips).mean(weights).as_matrix())
+
+
+@given(st.floats(-180, 180), st.floats(-40, 40))
+def test_the_eyes_level_a_frontal_head_and_leave_a_profile_alone(roll, error):
+    eye_line = to_matrices(np.array([0, 0, roll]))[:2, 0]
+    frontal, profile = to_matrices(np.array([[0, 0, roll + error], [90, 0, 0]]))
+    assert degrees_apart(levelled(frontal, eye_line, 1), to_matrices(np.array([0, 0, roll]))) < 0.01
+    assert levelled(frontal, eye_line, 0) == pytest.approx(frontal)
+    assert levelled(profile, eye_line, 1) == pytest.approx(profile)

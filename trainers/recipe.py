@@ -83,7 +83,7 @@ class Recipe(Settings):
         """This recipe on other data, given as (species, path). What described the old data goes, but for `keep`."""
         sources = tuple(self.SOURCE(species=species, path=path) for species, path in sets)
         defaults = {
-            key: type(self).model_fields[key].default
+            key: type(self).model_fields[key].get_default()
             for key in self.ABOUT_DATA
             if not any(kept.split(".")[0] == key for kept in keep)
         }

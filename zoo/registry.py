@@ -13,6 +13,7 @@ from zoo.detection.confirmation import ConfirmedSearch
 from zoo.detection.search import HeadFinder, Search
 from zoo.errors import InputError
 from zoo.pipeline.base import Name, Pipeline, Setup
+from zoo.pipeline.spotting import SpottingPipeline
 from zoo.runtime.blueprint import Blueprint
 from zoo.runtime.engines import Placement, Precision
 from zoo.runtime.workers import serially
@@ -122,10 +123,10 @@ def assemble(stored: StoredModel, placement: Placement, finder: HeadFinder | Nam
 
 
 def default_finder(placement: Placement) -> HeadFinder:
-    """The small finder, with the default embedding to judge what it is unsure of."""
-    finder, judge = read(SHIPPED / "finder"), read(SHIPPED / DEFAULT_MODEL)
+    """The small finder, with `faces-small` to judge what it is unsure of."""
+    finder, judge = read(SHIPPED / "finder"), assemble(read(SHIPPED / "faces-small"), placement)
     search = Search(cast(configs.FinderConfig, finder.config), placement.engine(blueprint(finder)))
-    return ConfirmedSearch(search, placement.engine(blueprint(judge)), judge.config.crop_size)
+    return ConfirmedSearch(search, cast(SpottingPipeline, judge).spotter)
 
 
 def _folder(name: Name, revision: str | None) -> Path:

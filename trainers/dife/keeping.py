@@ -1,6 +1,5 @@
-"""Learning without forgetting (Li and Hoiem 2016): on some faces, a model is to give what it gave at the start."""
+"""Learning without forgetting (Li and Hoiem 2016): on some faces, a model is to give what an earlier one gave."""
 
-from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from zoo.nn.hardware import fast_dtype
 
 class Kept(NamedTuple):
     views: Tensor  # (N, S, S, 3)
-    embedding: Tensor  # (N, C, H, W), as it was
+    embedding: Tensor  # (N, C, H, W), the keeper's
     features: Tensor  # (N, F, H, W)
 
     def loss(self, embedding: Tensor, features: Tensor) -> Tensor:
@@ -26,15 +25,15 @@ class Kept(NamedTuple):
 
 
 class Keeping:
-    def __init__(self, model: Dife, faces: Crops, device: torch.device) -> None:
-        self.start, self.faces, self.device = deepcopy(model).to(device).eval(), faces, device
+    def __init__(self, keeper: Dife, faces: Crops, device: torch.device) -> None:
+        self.keeper, self.faces, self.device = keeper.to(device).eval(), faces, device
 
     @torch.no_grad()
     def batch(self, count: int, shape_change: float, rng: np.random.Generator) -> Kept:
         crops = self.faces.crops[rng.choice(len(self.faces.odds), count, p=self.faces.odds)].to(self.device)
         warp = Warp.random(count, shape_change, rng.random() < 0.5, self.device)
-        views = occlude(recolour(warp.render(crops, CONTEXT, self.start.config.crop_size)), 0.15)
+        views = occlude(recolour(warp.render(crops, CONTEXT, self.keeper.config.crop_size)), 0.15)
         views = views.permute(0, 2, 3, 1).contiguous()
         with torch.autocast(self.device.type, torch.bfloat16, fast_dtype(self.device) == torch.bfloat16):
-            embedding, features = self.start(views)
+            embedding, features = self.keeper(views)
         return Kept(views, embedding, features.float())

@@ -67,7 +67,7 @@ class DifeMethod(Method):
         self.faces = load_faces(boxed, teacher, crop_size)
         self.parts = Atlas.learn(self.faces.features, self.faces.species).place(self.faces.features, self.faces.species)
         self.kin = Kin.of(self.faces.features, self.faces.species, self.faces.odds) if recipe.kin else None
-        self.keeping = Keeping(self.model, boxed.crops(crop_size, sources=recipe.kept), device) if recipe.kept else None
+        self.keeping = self._keeping(boxed) if recipe.kept else None
         self.to_teacher = nn.Linear(self.model.config.encoder.up[-1], self.faces.features.shape[1])
         self.to_teacher.requires_grad_(recipe.uses_photos)
         if self.synthesis:
@@ -102,6 +102,10 @@ class DifeMethod(Method):
         real = ((photo.image, photo.box) for source in self.recipe.sources for photo in boxed(source))
         maps.require(chain(real, self.synthesis.photos() if self.synthesis else ()))
         return maps
+
+    def _keeping(self, boxed: BoxedPhotos) -> Keeping:
+        keeper = starting_model(self.recipe.model_copy(update={"start_from": self.recipe.keeper}), self.recipe.model)
+        return Keeping(keeper, boxed.crops(keeper.config.crop_size, sources=self.recipe.kept), self.device)
 
     def _photos(self, rng: np.random.Generator) -> Photos:
         recipe, count = self.recipe, self.recipe.batch_size
@@ -160,16 +164,19 @@ class DifeMethod(Method):
 
     def finish(self) -> StoredModel:
         torch.manual_seed(self.recipe.seed)
-        chosen, taught = self._draw(
-            min(SUMMARY_FACES, 2 * len(self.faces.odds)), np.random.default_rng(self.recipe.seed)
-        )
+        species, odds = self.faces.species.numpy(), self.faces.odds
+        if self.recipe.summary:
+            weights = np.array([self.recipe.summary.get(name, 1) for name in self.recipe.species])
+            odds = odds * (weights / weights.sum() / np.bincount(species, odds))[species]
+        rng = np.random.default_rng(self.recipe.seed)
+        chosen = torch.from_numpy(rng.choice(len(odds), min(SUMMARY_FACES, 2 * len(odds)), p=odds))
         crops = self.faces.crops[chosen]
         return name_points(
             self.model,
             self.examples or borrowed_examples(crops),
             crops,
             self.faces.species[chosen],
-            taught.parts.headness.cpu(),
+            self.parts.headness[chosen],
         )
 
     def facts(self) -> dict[str, Any]:

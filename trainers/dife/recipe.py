@@ -1,6 +1,6 @@
-from typing import ClassVar, Self
+from typing import ClassVar
 
-from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from trainers.recipe import Recipe, Source
 from zoo.store.configs import DifeConfig, Settings
@@ -32,11 +32,13 @@ class SynthesisSettings(Settings):
 
 
 class DifeRecipe(Recipe):
-    ABOUT_DATA: ClassVar[tuple[str, ...]] = (*Recipe.ABOUT_DATA, "naming", "kept")
+    ABOUT_DATA: ClassVar[tuple[str, ...]] = (*Recipe.ABOUT_DATA, "naming", "kept", "summary")
 
     model: DifeConfig = DifeConfig()
     naming: tuple[Source, ...] = ()  # labelled faces that name the points once the embedding is trained
-    kept: tuple[Source, ...] = ()  # faces that need no teacher: their embedding is to stay that of `start_from`
+    summary: dict[str, PositiveFloat] = Field(default={})  # other weights of the species, for the shape and the parts
+    kept: tuple[Source, ...] = ()  # faces that need no teacher: their embedding is to be that of `keeper`
+    keeper: str = "dife-all"
     kept_batch: PositiveInt = 14
     losses: LossWeights = LossWeights()  # on real photos
     synthesis: SynthesisSettings | None = None
@@ -46,12 +48,6 @@ class DifeRecipe(Recipe):
     shape_change: float = Field(1, ge=0, le=1.5)  # how far the views stretch and bend the faces
     use_atlas: bool = True  # otherwise matches are sought near the same place in the other face's box
     kin: bool = False  # whether only faces that are posed alike are matched, as heads seen from any side need
-
-    @model_validator(mode="after")
-    def _has_something_to_keep(self) -> Self:
-        if self.kept and self.start_from is None:
-            raise ValueError("kept faces need a start_from")
-        return self
 
     @property
     def uses_photos(self) -> bool:

@@ -95,11 +95,19 @@ class Spotter(NamedTuple):
         return best._replace(score=float(support**SUPPORT * best.belief), finder_score=candidate.score)
 
     def settle(self, image: Image.Image, sighting: Sighting, always: bool = False) -> Sighting:
-        """A mirrored or nearer view has its say too, `always` or if its points are in doubt; and then a wider one."""
-        clear = self._clear(sighting)
-        if (clear and not always) or sides(sighting.box) < smallest_head(*image.size):  # a blur stays a blur
+        """If its points are in doubt, a wider view and a mirrored or nearer one have their say too.
+
+        With `always`, it is first read again, exactly upright and centred; and even a clear head gets a second view.
+        """
+        if sides(sighting.box) < smallest_head(*image.size):  # a blur stays a blur
             return sighting
         view = self.view(sighting.box, sighting.roll)
+        if always:
+            view = view._replace(roll=sighting.roll)
+            kept = {key: getattr(sighting, key) for key in ("box", "belief", "score", "finder_score")}
+            sighting = self.look(image, view)._replace(**kept)
+        if (clear := self._clear(sighting)) and not always:
+            return sighting
         other = view._replace(mirrored=True) if self.scheme.symmetric else view._replace(side=view.side / WIDER**0.5)
         views = [other] if clear else [view._replace(side=WIDER * view.side), other]
         return vote([sighting, *in_parallel(partial(self.look, image), views)])

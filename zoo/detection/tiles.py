@@ -18,6 +18,7 @@ FEWEST, MOST = 256, 640  # patches in one picture: a thumbnail is enlarged, and 
 LONGEST, TILE, OVERLAP = 48, 24, 2  # patches along a picture and a tile, and beyond a tile's own part
 LARGEST = 7  # the side of a head that tiles report, in patches; the whole photo shows the rest better
 STRIDE, KNOWN = 16, (20, 104)  # of a convolutional finder, in its pixels: a cell, and the heads that it knows
+LARGE_PHOTO, CLOSEST = 2_100_000, 1.9  # pixels, from which the first level is finer than those need; and by how much
 
 
 class Tile(NamedTuple):
@@ -70,7 +71,9 @@ def _whole(extent: np.ndarray, pitch: float) -> Tile:
 
 def levels(size: tuple[int, int]) -> list[Tile]:
     """The whole of a photo of `size` at each zoom, in an even number of cells each way."""
-    extent, pitches = np.array(size), STRIDE * np.array(zooms(size, *KNOWN))
+    # The finder often misses the smallest heads that it knows. Beside decoding a large photo, a finer level is cheap.
+    closer = min(CLOSEST, math.sqrt(max(1, math.prod(size) / LARGE_PHOTO)))
+    extent, pitches = np.array(size), STRIDE * np.array(zooms(size, closer * KNOWN[0], KNOWN[1]))
     counts = 2 * np.ceil(extent / pitches[:, None] / 2).clip(2).astype(int)
     largest = [*pitches[:-1] * KNOWN[1] / STRIDE, math.inf]
     return list(map(Tile, (extent - counts * pitches[:, None]) / 2 - 0.5, counts, pitches, largest))

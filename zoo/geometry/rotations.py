@@ -50,6 +50,12 @@ def mean_rotation(matrices: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return left @ right
 
 
+def levelled(rotation: np.ndarray, eye_line: np.ndarray, trust: float) -> np.ndarray:
+    """`rotation` (3, 3), rolled towards the `eye_line` (2,) from right to left: wholly if frontal and of `trust` 1."""
+    left = complex(*rotation[:2, 0])
+    return _about(2, np.angle(complex(*eye_line) * left.conjugate()) * trust * abs(left) ** 2) @ rotation
+
+
 def _about(axis: int, angle: np.ndarray) -> np.ndarray:
     matrices, first, second = np.zeros((*np.shape(angle), 3, 3)), (axis + 1) % 3, (axis + 2) % 3
     matrices[..., axis, axis] = 1

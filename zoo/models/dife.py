@@ -36,7 +36,6 @@ class Dife(Embedding):
         return {
             "locate": Signature(crops, ("points", "scores"), free, batched=True),
             "locate_with_mirror_image": Signature(crops, ("points", "scores"), free, batched=True),
-            "likeness": Signature(crops, ("likeness",), free),
             "embed": Signature(crops, ("embedding",)),
         }
 
@@ -48,10 +47,6 @@ class Dife(Embedding):
         """The same, for a config with `mirror`."""
         logits = self.points.logits(*self(torch.cat([crops, crops.flip(2)])))
         return self.points(with_mirror_image(logits, self.partners), self.leeway, self.pull_reach)
-
-    def likeness(self, crops: Tensor) -> tuple[Tensor]:
-        """How much each of `crops` (N, S, S, 3) looks like a face: (N,), from 0 to 1."""
-        return (self.points.likeness(self(crops)[0]),)
 
     def embed(self, crops: Tensor) -> tuple[Tensor]:
         """(N, S, S, 3) → unit vectors (N, H, W, C)"""

@@ -57,11 +57,6 @@ class NamedPoints(nn.Module):
         """(N, C, H, W) and (N, F, H, W) → (N, K + S, H, W)"""
         return similarity(SHARPNESS * self.detectors(features), self.maps(embedding, features))
 
-    def likeness(self, embedding: Tensor) -> Tensor:
-        """How much each `embedding` (N, C, H, W) looks like a face: the supports' mean score (N,)."""
-        supports = self.looks[self.corrections.shape[1] :]
-        return locate(similarity(SHARPNESS * supports[None], embedding))[1].mean(1)
-
     def forward(self, logits: Tensor, leeway: float | Tensor, pull_reach: float | Tensor) -> tuple[Tensor, Tensor]:
         """(N, K + S, H, W) → points (N, K, 2) and scores (N, K). `DifeConfig` explains the rest."""
         named = self.corrections.shape[1]

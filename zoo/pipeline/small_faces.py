@@ -3,6 +3,7 @@
 import numpy as np
 
 from zoo.detection.tiles import PYRAMID
+from zoo.geometry.rotations import levelled
 from zoo.models.faces_scheme import Scheme
 from zoo.pipeline.base import Setup
 from zoo.pipeline.fitted import FittablePipeline
@@ -28,3 +29,10 @@ class SmallFacesPipeline(FittablePipeline):
 
     def features(self, method: str, picture: np.ndarray) -> np.ndarray:
         return self.engine.run("finder.features" if method == "scan" else "features", [picture])[0][0]
+
+    def decode(self, method: str, features: np.ndarray) -> list[np.ndarray]:
+        results = super().decode(method, features)
+        if method == "read" and self.config.pose and self.scheme.is_face:  # its eyes are surer than its roll
+            points, scores, *_, rotation, _ = results
+            results[-2] = levelled(rotation, points[1] - points[0], scores[:2].min())
+        return results

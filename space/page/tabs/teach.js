@@ -147,9 +147,10 @@ export async function teachTab() {
 
   function onkeydown(event) {
     const commands = { z: event.shiftKey ? history.redo : history.undo, y: history.redo };
-    const command = commands[event.key.toLowerCase()];
+    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key; // whatever Caps Lock says
+    const command = commands[key];
     const keys = { ...editor.keys, PageDown: () => turn(1), PageUp: () => turn(-1) };
-    const action = event.ctrlKey || event.metaKey ? command && (() => travel(command)) : keys[event.key];
+    const action = event.ctrlKey || event.metaKey ? command && (() => travel(command)) : keys[key];
     if (!action || !element.offsetParent || event.target.matches("input:not([type=checkbox]), select")) return;
     event.preventDefault();
     action();
