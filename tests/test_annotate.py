@@ -15,8 +15,7 @@ def test_named_points_land_on_real_photos(model, photo):
     faces = model.annotate(photo.path)
     assert len(faces) == 1
     assert faces.names == list(photo.anchors)
-    # The cat's mouth is placed 5.05% of its box from the label, in float32 too.
-    assert (gaps(faces.points[0], photo.points) / photo.side < [0.02, 0.02, 0.04, 0.055]).all()
+    assert (gaps(faces.points[0], photo.points) / photo.side < [0.02, 0.02, 0.04, 0.05]).all()
     assert ((faces.scores > 0.3) & (faces.scores <= 1)).all()
 
 
@@ -79,7 +78,7 @@ def test_a_head_that_fills_the_frame_is_found(model):
 
 @pytest.mark.parametrize(
     "image",
-    [data.brick(), data.page(), *(Image.new("RGB", size) for size in [(1, 1), (3, 5000), (5000, 3)])],
+    [data.brick(), data.page(), data.rocket(), *(Image.new("RGB", size) for size in [(1, 1), (3, 5000), (5000, 3)])],
 )
 def test_no_face_gives_an_empty_result(model, image):
     faces = model.annotate(image)
@@ -87,19 +86,8 @@ def test_no_face_gives_an_empty_result(model, image):
     assert model.embed(image).shape[0] == 0
 
 
-@pytest.mark.xfail(reason="in 8 bits, the last digit of a few weights decides these, and they fall on the wrong side")
-@pytest.mark.parametrize("check", ["rocket", "mouth"])
-def test_the_narrow_cases_hold_in_8_bits_too(model, check):
-    if check == "rocket":
-        assert len(model.annotate(data.rocket())) == 0
-    else:
-        assert gaps(model.annotate(CAT.path).points[0], CAT.points).max() < 0.05 * CAT.side
-
-
-def test_the_embedding_overrules_a_finder_that_an_object_fools():
-    # In float32: this photo is so near the threshold that the rounding of a few 8-bit weights decides it.
-    models = (zoo.from_pretrained(name, precision="float32") for name in ("finder", "dife-all"))
-    assert [len(model.annotate(data.rocket())) for model in models] == [1, 0]
+def test_the_judge_overrules_a_finder_that_an_object_fools(finder, model):
+    assert [len(one.annotate(data.coins())) for one in (finder, model)] == [1, 0]
 
 
 def test_given_boxes_keep_their_order_and_a_wrong_one_scores_low(model):

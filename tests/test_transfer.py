@@ -72,8 +72,8 @@ def test_parts_and_colours_agree_across_species(model):
     person, cat = (cells(photo, embedding.shape[-1]) for photo in (PERSON, CAT))
     parts, colours = model.parts(embedding), model.colours(embedding).astype(float)
     assert parts[0][person][:2].tolist() == parts[1][cat][:2].tolist()  # the eyes
-    downwards = [
-        list(dict.fromkeys(face[rows[2] - 2 : rows[2] + 5, columns[2]].tolist()))
+    downwards = [  # just beside the midline, along which the left and right parts meet
+        list(dict.fromkeys(face[rows[1] : rows[3] + 3, (columns[0] + 2 * columns[2]) // 3].tolist()))
         for face, (rows, columns) in zip(parts, (person, cat), strict=True)
     ]
     assert downwards[0] == downwards[1]  # from the bridge of the nose to the chin

@@ -197,7 +197,7 @@ def test_each_loss_reaches_only_its_own_parameters(recipe, labelled):
     assert not torch.equal(method.synthesis.pairs, unpaired)
     assert all(parameter.grad is None for parameter in method.parameters())
     method.step = 2
-    photos, generated = method.batch(np.random.default_rng(0))
+    batch = method.batch(np.random.default_rng(0))
     parts = {"encoder": method.model.encoder, "head": method.to_teacher, **dict(enumerate(method.synthesis.converters))}
 
     def gradients(loss):
@@ -206,15 +206,15 @@ def test_each_loss_reaches_only_its_own_parameters(recipe, labelled):
         found = {name: next(part.parameters()).grad for name, part in parts.items()}
         return {name: grad.clone() for name, grad in found.items() if grad is not None and grad.any()}
 
-    losses = method((photos, generated))
+    losses = method(batch)
     assert {name: set(gradients(loss)) for name, loss in losses.items()} == {
         "distillation": {"encoder", "head"},
         "generator": {"encoder", 0, 1},
         **{name: {"encoder"} for name in ("equivariance", "matching", "surface", "intra", "inter")},
     }
     before = gradients(losses["generator"])
-    generated.features[1].neg_()
-    after = gradients(method((photos, generated))["generator"])
+    batch.generated.features[1].neg_()
+    after = gradients(method(batch)["generator"])
     assert torch.equal(before[0], after[0])
     assert not torch.equal(before[1], after[1])
     assert all(p.grad is None for domain in method.synthesis.domains for p in domain.generator.parameters())

@@ -6,6 +6,7 @@ from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import zoo
+from model_cards.render import runs
 from trainers.catalogue import TRAINERS
 from trainers.dife.method import DifeMethod
 from trainers.dife.recipe import DifeRecipe
@@ -48,10 +49,11 @@ def test_an_interrupted_run_resumes_to_the_same_weights(labelled, tmp_path):
 @pytest.mark.parametrize("name", zoo.list_models())
 def test_every_shipped_model_has_the_recipe_that_its_card_describes(name):
     method = zoo.registry.read(name).config.method
-    trainer = "distil" if method == "faces-small" else method
-    recipe = (FittedRecipe if method == "fitted" else TRAINERS[trainer][1]).read(name, trainer, {})
+    for trainer, run in runs(name, method):
+        recipe = (FittedRecipe if method == "fitted" else TRAINERS[trainer][1]).read(run, trainer, {})
+        sources = [source for key in ("sources", "naming", "kept") for source in getattr(recipe, key, ())]
+        assert not any("test" in source.path for source in sources)
     assert f"{recipe.steps:,} steps of {recipe.batch_size}" in zoo.from_pretrained(name).card
-    assert not any("test" in source.path for source in (*recipe.sources, *getattr(recipe, "naming", ())))
 
 
 @pytest.mark.parametrize(

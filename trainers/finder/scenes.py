@@ -99,7 +99,7 @@ def _paste(portrait: Portrait, tile: Image.Image, rough: bool, any_roll: float, 
         room = np.maximum(size / 2 - 0.35 * shown, 0.08 * shown)
         anchor, place = centre, size / 2 + rng.uniform(-room, room)
     angle = rng.normal(0, 1.1 if rng.random() < 0.12 else 0.2)
-    angle = rng.uniform(-math.pi, math.pi) if rng.random() < any_roll else angle
+    angle = rng.uniform(-math.pi, math.pi) if any_roll and rng.random() < any_roll else angle
     stretch = math.exp(rng.normal(0, 0.09))
     turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
     to_photo = np.diag([stretch * rng.choice([-1, 1]), 1 / stretch]) @ turn * side / shown
