@@ -53,7 +53,8 @@ def mean_rotation(matrices: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def levelled(rotation: np.ndarray, eye_line: np.ndarray, trust: float) -> np.ndarray:
     """`rotation` (3, 3), rolled towards the `eye_line` (2,) from right to left: wholly if frontal and of `trust` 1."""
     left = complex(*rotation[:2, 0])
-    return _about(2, np.angle(complex(*eye_line) * left.conjugate()) * trust * abs(left) ** 2) @ rotation
+    gap = np.angle(complex(*eye_line) * left.conjugate())
+    return _about(2, np.array(gap * trust * abs(left) ** 2)) @ rotation
 
 
 def _about(axis: int, angle: np.ndarray) -> np.ndarray:
