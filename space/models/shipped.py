@@ -22,7 +22,7 @@ WORDS = {
         "faces-human68": ("People, 68 points", "The iBUG scheme, with jaw, brows, eyelids and lips."),
     },
     "The papers' models": {
-        PLAIN: ("DIFE: people and pets", f"Eyes, nose and mouth of people, cats, dogs, sheep and monkeys {FRONTAL}."),
+        PLAIN: ("DIFE: people and pets", "Eyes, nose and mouth of people, mammals and birds; best from the front."),
         "dife-human-cat": ("DIFE: people and cats", f"Tuned to move points between people and cats {FRONTAL}."),
         "dife-human-dog": ("DIFE: people and dogs", f"Tuned to move points between people and dogs {FRONTAL}."),
         "dife-dog-cat": ("DIFE: dogs and cats", f"Tuned to move points between dogs and cats {FRONTAL}."),
@@ -32,8 +32,8 @@ WORDS = {
         "sgll-human-pose": ("SGLL: people, with angles", "More such points, a little less exactly, and head angles."),
         "sgll-cat": ("SGLL: cats", f"Unnamed points, found by attention on cats {FRONTAL}."),
         "headpose-human": ("Angles only: people", f"Learned without labels, from people {FRONTAL}."),
-        "headpose-cat": ("Angles only: cats", f"Learned without labels, from cats {FRONTAL}."),
-        "headpose-dog": ("Angles only: dogs", f"Learned without labels, from dogs {FRONTAL}."),
+        "headpose-cat": ("Angles only: cats", "Learned without labels, from cats seen from the front or the side."),
+        "headpose-dog": ("Angles only: dogs", "Learned without labels, from dogs seen from the front or the side."),
     },
 }
 
