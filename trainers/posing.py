@@ -101,18 +101,26 @@ def calibrated(depths: Tensor, placed: Tensor) -> Tensor:
 
 
 def new_views(
-    crops: Tensor, points: Tensor, posed: Posed, depths: Tensor | None, turns: np.ndarray, chosen: Tensor
+    crops: Tensor,
+    points: Tensor,
+    posed: Posed,
+    depths: Tensor | None,
+    turns: np.ndarray,
+    chosen: Tensor,
+    device: torch.device | None = None,
 ) -> Rendered:
-    """The `chosen` (M,) of all `crops` and their `points` (N, K, 2 or 3), turned by `turns` (M, 3) degrees."""
+    """The `chosen` (M,) of all `crops` and their `points` (N, K, 2 or 3), turned by `turns` (M, 3) degrees.
+
+    The new crops are drawn on `device`, and stay there.
+    """
     placed, matrices = posed.placed[chosen].cpu(), torch.from_numpy(to_matrices(turns)).float()
     depth = depth_between(placed) if depths is None else calibrated(depths[chosen], placed)
     points, pivots = points[chosen].cpu(), placed.mean(1, keepdim=True) + torch.tensor([0, 0, 0.15])
     if points.shape[-1] == 2:
         points = torch.cat([points, sample(depth, points / CONTEXT)], -1)
     rotations = matrices @ posed.rotations[chosen].cpu()
-    return Rendered(
-        render(crops[chosen], depth, matrices, pivots), turned(points, matrices, pivots)[..., :2], rotations
-    )
+    pictures = render(*(part.to(device) for part in (crops[chosen], depth, matrices, pivots)))
+    return Rendered(pictures, turned(points, matrices, pivots)[..., :2], rotations)
 
 
 def random_turns(recipe: PoseRecipe, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -12,6 +12,7 @@ import pytest
 
 import zoo
 from tests.photos import PERSON, gaps
+from tests.training.small_recipes import on_a_real_backbone, on_a_tiny_teacher
 from trainers.catalogue import TRAINERS
 
 ACCELERATE = shutil.which("accelerate", path=Path(sys.executable).parent)
@@ -27,30 +28,13 @@ def launch(*arguments, processes=1):
 
 
 def test_every_trainer_keeps_two_replicas_equal(labelled, tiny_teacher, tmp_path):
-    sources = [{"species": name, "path": str(labelled / name)} for name in ("person", "cat")]
-    generators = {name: str(tmp_path / "stylegan" / "model") for name in ("person", "cat")}
-    synthesis = {"generators": generators, "layer": 8, "latents": 4, "warm_up": 2, "search_steps": 2, "batch_size": 1}
-    recipes = {
-        "stylegan": {"widths": [8, 8, 8], "latent": 8},
-        "dife": {"synthesis": synthesis, "naming": sources[:1]},
-        "finder": {"scene_size": 96, "clutter": 5},
-        "selftrain": {"start_from": "dife-all", "landmarks": 4, "clusters": 8, "rounds": 1, "threshold": 0.01},
-        "sgll": {"model": {"backbone": tiny_teacher, "crop_size": 112, "landmarks": 4}, "epochs": 1, "views": 0},
-        "headpose": {},
-        "distil": {"teacher": "faces-small", "start_from": "faces-small", "scene_batch": 2},
-    }
-    shared = {"sources": sources, "teacher": tiny_teacher, "steps": 4, "batch_size": 4}
+    recipes = on_a_tiny_teacher(labelled, tiny_teacher, tmp_path)
     assert {*recipes, "faces", "faces_finder", "pose"} == TRAINERS.keys()
-    assert_replicas_stay_equal({name: shared | own for name, own in recipes.items()}, tmp_path)
+    assert_replicas_stay_equal(recipes, tmp_path)
 
 
 def test_so_do_those_on_a_real_backbone(labelled, teacher, tmp_path):
-    sources = [{"species": "human", "path": str(labelled / "person"), "limit": 3, "bodies": 1, "held_back": 0}]
-    recipe = {"sources": sources, "teacher": teacher, "steps": 4, "batch_size": 3, "scenes": 2, "scene_batch": 2}
-    finder = {"sources": [sources[0] | {"labelled": True}], "steps": 4, "batch_size": 2, "scenes": 3}
-    people = [{"species": "human", "path": str(labelled / "person"), "kind": "person", "views": 2, "held_back": 0}] * 2
-    pose = {"sources": people, "groups": {"people": ["person"]}, "steps": 4, "batch_size": 3}
-    assert_replicas_stay_equal({"faces": recipe, "faces_finder": finder, "pose": pose}, tmp_path)
+    assert_replicas_stay_equal(on_a_real_backbone(labelled, teacher), tmp_path)
 
 
 def assert_replicas_stay_equal(recipes, tmp_path):

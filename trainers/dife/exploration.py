@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -42,14 +41,6 @@ class Domain:
     def features(self, w: Tensor) -> Tensor:
         """(N, L) → (N, C, layer, layer), with each channel standardised."""
         return (self.generator(w, up_to=self.layer).features.float() - self.mean) / (self.spread + 1e-4)
-
-    def pictures(self, w: Tensor, size: int) -> np.ndarray:
-        """(N, L) → uint8 (N, size, size, 3)"""
-        parts = (self.generator(chunk) for chunk in w.split(8))
-        resized = (
-            part._replace(images=F.interpolate(part.images, size, mode="bilinear", antialias=True)) for part in parts
-        )
-        return np.concatenate([part.pixels() for part in resized])
 
     @torch.enable_grad()
     def explore(self, start: Tensor, target: Tensor, steps: int) -> Tensor:

@@ -20,6 +20,7 @@ from trainers.dife.naming import MAX_EXAMPLES, borrowed_examples, labelled_examp
 from trainers.dife.recipe import DifeRecipe
 from trainers.dife.synthesis import Generated, Synthesis
 from trainers.loop import Method, starting_model
+from trainers.teachers.cache import Teacher
 from trainers.teachers.maps import SurfaceMaps
 from zoo.fitting.augment import CONTEXT, Warp, occlude, plain_views, recolour
 from zoo.fitting.losses import in_view, matching_loss, weighted_mean
@@ -97,7 +98,7 @@ class DifeMethod(Method):
 
     def _teacher(self, boxed: BoxedPhotos) -> FaceTeacher:
         if self.recipe.surface_maps is None:
-            return boxed.teacher
+            return Teacher(self.recipe.teacher, self.device, self.recipe.face_size)
         maps = SurfaceMaps(Path(self.recipe.surface_maps))
         real = ((photo.image, photo.box) for source in self.recipe.sources for photo in boxed(source))
         maps.require(chain(real, self.synthesis.photos() if self.synthesis else ()))

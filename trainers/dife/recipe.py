@@ -3,6 +3,7 @@ from typing import ClassVar
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from trainers.recipe import Recipe, Source
+from trainers.teachers.cache import FACE_SIZE
 from zoo.store.configs import DifeConfig, Settings
 
 
@@ -20,7 +21,8 @@ class SynthesisSettings(Settings):
     layer: PositiveInt = 16  # the width in pixels of the generators' block that is distilled
     latents: PositiveInt = 240  # values of z, each shown to every generator
     fresh: bool = False  # whether each step distils new values of z; `latents` then only start pseudo-pairs
-    batch_size: PositiveInt = 4  # values of z in a step
+    batch_size: PositiveInt = 4  # values of z that a step distils
+    pair_batch: PositiveInt = 2  # and whose pseudo-pairs it matches
     warm_up: PositiveInt = 150  # steps before the first pseudo-pairs
     refresh: PositiveInt = 50  # steps between new pseudo-pairs
     paired: PositiveInt = 16  # values of z that have pseudo-pairs at one time
@@ -42,6 +44,7 @@ class DifeRecipe(Recipe):
     kept_batch: PositiveInt = 14
     losses: LossWeights = LossWeights()  # on real photos
     synthesis: SynthesisSettings | None = None
+    face_size: PositiveInt = FACE_SIZE  # pixels across a head, as the teacher sees it
     surface_maps: str | None = None  # a folder of precomputed maps, which then stand in for the teacher
     queries: PositiveInt = 64  # points matched for each face in a step
     second_views: float = Field(0.15, gt=0, le=1)  # the share of a batch's faces that are shown twice

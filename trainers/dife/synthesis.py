@@ -1,7 +1,6 @@
 """The paper's own four terms, on generated faces: distillation from both teachers, and matching on pseudo-pairs."""
 
 from collections.abc import Callable, Iterator
-from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from torch import Tensor, nn
 from trainers.dife.exploration import Domain
 from trainers.dife.faces import FaceTeacher, principal_axes
 from trainers.dife.recipe import SynthesisSettings
-from trainers.teachers.cache import FACE_SIZE, Teacher
+from trainers.teachers.cache import Teacher
 from zoo.errors import InputError
 from zoo.fitting.augment import Warp, recolour
 from zoo.fitting.losses import in_view, weighted_mean
@@ -24,18 +23,21 @@ from zoo.nn.matching import SHARPNESS, grid, sample, similarity
 from zoo.store.configs import DifeConfig
 
 QUERIES = 96  # points of each face at which the losses are taken
+LOOSENESS = 2.5  # times the usual shift, since a box is not placed as an aligned face is
 
 
 class Generated(NamedTuple):
-    """Groups of N latents in each of D domains. The first is distilled.
+    """N faces to distil in each of D domains.
 
-    After the warm-up, the last three are faces, their pairs from their own domain, and those from another.
+    After the warm-up, three groups of D·P views follow: other faces, their pairs from their own domain, and those from
+    another.
     """
 
-    views: Tensor  # (groups·D·N, S, S, 3)
-    queries: Tensor  # (D·N, Q, 2), the same in a face and in its pairs
+    views: Tensor  # (D·N + 3·D·P, S, S, 3)
+    queries: Tensor  # (D·N, Q, 2)
     surfaces: Tensor  # (D·N, Q, C), from the shared teacher
     features: list[Tensor]  # D × (N, Q, the generator's channels)
+    paired_queries: Tensor | None  # (D·P, Q, 2), the same in a face and in its pairs
 
 
 def semantic_matching_loss(source: Tensor, target: Tensor, points: Tensor) -> Tensor:
@@ -71,7 +73,7 @@ class Synthesis(nn.Module):
         z = torch.randn(settings.latents, sizes.pop(), generator=torch.Generator().manual_seed(seed))
         self.w = [domain.latents(z) for domain in self.domains]
         self.faces = torch.from_numpy(
-            np.stack([domain.pictures(w, self.size) for domain, w in zip(self.domains, self.w, strict=True)])
+            np.stack([domain.generator.pictures(w, self.size) for domain, w in zip(self.domains, self.w, strict=True)])
         )
         self.converters = nn.ModuleList(
             converter(model.channels, domain.generator.channels(settings.layer)) for domain in self.domains
@@ -99,17 +101,17 @@ class Synthesis(nn.Module):
 
     def _reduced(self, cells: Tensor) -> Tensor:
         """The teacher's unit vectors (D, N, H, W, T) → (D, N, C, H, W), less each domain's mean."""
-        surfaces = F.normalize((cells - self.means) @ self.axes, dim=-1)
+        surfaces = F.normalize((cells - self.means.to(cells.device)) @ self.axes.to(cells.device), dim=-1)
         return F.pad(surfaces, (0, self.channels - surfaces.shape[-1])).movedim(-1, 2)
 
     def _new_faces(self, count: int) -> tuple[list[Tensor], Tensor, Tensor]:
         """For `count` new values of z: each domain's w, the faces (D, N, S, S, 3), and their surfaces."""
         z = torch.randn(count, self.domains[0].generator.latent)
         ws = [domain.latents(z) for domain in self.domains]
-        faces = np.stack([domain.pictures(w, self.size) for domain, w in zip(self.domains, ws, strict=True)])
+        faces = np.stack([domain.generator.pictures(w, self.size) for domain, w in zip(self.domains, ws, strict=True)])
         box = np.array([0, 0, self.size, self.size]) - 0.5
-        shown = np.stack([crop(Image.fromarray(face), box, FACE_SIZE) for face in np.concatenate(faces)])
-        cells = F.normalize(self.teacher.backbone(torch.from_numpy(shown)), dim=-1).cpu()
+        shown = np.stack([crop(Image.fromarray(face), box, self.teacher.face_size) for face in np.concatenate(faces)])
+        cells = F.normalize(self.teacher.backbone(torch.from_numpy(shown)), dim=-1)
         return ws, torch.from_numpy(faces), self._reduced(cells.unflatten(0, faces.shape[:2]))
 
     def is_pairing(self, step: int) -> bool:
@@ -122,39 +124,51 @@ class Synthesis(nn.Module):
             return
         self.paired.copy_((self.paired + len(self.paired)) % self.settings.latents)
         embeddings = [model(faces[self.paired.cpu()].to(self.device))[0] for faces in self.faces]
-        for source, target in product(range(len(self.domains)), repeat=2):
-            domain, geometry = self.domains[target], self.converters[target](embeddings[source])
-            w = domain.explore(self.w[target][self.paired], geometry, self.settings.search_steps)
-            self.pairs[source, target] = torch.from_numpy(domain.pictures(w, self.size))
+        for target, (domain, convert, w) in enumerate(zip(self.domains, self.converters, self.w, strict=True)):
+            starts = w[self.paired].repeat(len(embeddings), 1)
+            found = domain.explore(starts, torch.cat([*map(convert, embeddings)]), self.settings.search_steps)
+            self.pairs[:, target] = torch.from_numpy(domain.generator.pictures(found, self.size)).view_as(self.pairs[0])
 
     def batch(self, rng: np.random.Generator, step: int) -> Generated:
         domains, count = len(self.domains), self.settings.batch_size
-        slots = torch.from_numpy(rng.integers(len(self.paired), size=count))
-        pairing = self.is_pairing(step)
-        chosen = self.paired.cpu()[slots] if pairing else torch.randint(self.settings.latents, (count,))
-        groups, own = [self.faces[:, chosen].to(self.device)], torch.arange(domains)[:, None]
-        if pairing:
-            other = (own + torch.randint(1, max(2, domains), (domains, count))) % domains
-            groups += [self.pairs[own, own, slots], self.pairs[own, other, slots]]
-        ws, surfaces = [w[chosen] for w in self.w], self.surfaces[:, chosen]
         if self.settings.fresh:
             ws, faces, surfaces = self._new_faces(count)
-            groups = [faces.to(self.device), *(groups if pairing else ())]
-        warp = Warp.random(domains * count, 0.6, rng.random() < 0.5, self.device)
-        views = recolour(torch.cat([warp.render(group.flatten(0, 1), 1, self.size) for group in groups]))
-        queries = 2 * torch.rand(domains, count, QUERIES, 2, device=self.device) - 1
+        else:
+            chosen = torch.randint(self.settings.latents, (count,))
+            ws, faces, surfaces = [w[chosen] for w in self.w], self.faces[:, chosen], self.surfaces[:, chosen]
+        views, places, queries = self._views(faces)
+        paired_queries = None
+        if self.is_pairing(step):
+            slots = torch.from_numpy(rng.integers(len(self.paired), size=self.settings.pair_batch))
+            own = torch.arange(domains)[:, None]
+            other = (own + torch.randint(1, max(2, domains), (domains, len(slots)))) % domains
+            sources = self.faces[:, self.paired.cpu()[slots]]
+            pairs, _, paired_queries = self._views(sources, self.pairs[own, own, slots], self.pairs[own, other, slots])
+            views = torch.cat([views, pairs])
         return Generated(
-            views.permute(0, 2, 3, 1).contiguous(),
-            warp.to_view(queries.flatten(0, 1)),
-            sample(surfaces.flatten(0, 1).to(self.device), queries.flatten(0, 1)),
-            [sample(d.features(w), q) for d, w, q in zip(self.domains, ws, queries, strict=True)],
+            views,
+            queries,
+            sample(surfaces.flatten(0, 1).to(self.device), places),
+            [sample(d.features(w), at) for d, w, at in zip(self.domains, ws, places.chunk(domains), strict=True)],
+            paired_queries,
         )
+
+    def _views(self, *groups: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """`groups` of faces (D, N, S, S, 3), all warped alike; random places (D·N, Q, 2), and those in the views.
+
+        None is mirrored: the teachers' features would then teach that the left eye is the right one.
+        """
+        count = groups[0].shape[:2].numel()
+        warp = Warp.random(count, 0.6, False, self.device)
+        warp = warp._replace(shift=LOOSENESS * warp.shift)
+        views = torch.cat([warp.render(group.flatten(0, 1).to(self.device), 1, self.size) for group in groups])
+        places = 2 * torch.rand(count, QUERIES, 2, device=self.device) - 1
+        return recolour(views, coats=True).permute(0, 2, 3, 1).contiguous(), places, warp.to_view(places)
 
     def forward(self, batch: Generated, embedding: Tensor) -> dict[str, Tensor]:
         """`embedding` is that of `batch.views`. The converters learn from their own generator's features alone."""
         weights, shown, domains = self.settings, in_view(batch.queries), len(self.domains)
-        groups = embedding.split(len(batch.queries))
-        faces, (source, *pairs) = groups[0], groups[-3:]
+        faces, paired = embedding.tensor_split([len(batch.queries)])
         errors = [
             (sample(convert(maps).float(), points) - wanted).norm(dim=-1) / wanted.shape[-1] ** 0.5
             for convert, maps, points, wanted in zip(
@@ -166,8 +180,10 @@ class Synthesis(nn.Module):
             "surface": weights.surface * weighted_mean(surface, shown),
             "generator": weights.generator * weighted_mean(torch.cat(errors), shown),
         }
-        for name, weight, pair in zip(("intra", "inter"), (weights.intra, weights.inter), pairs, strict=False):
-            losses[name] = weight * semantic_matching_loss(source, pair, batch.queries)
+        if batch.paired_queries is not None:
+            source, *pairs = paired.chunk(3)
+            for name, weight, pair in zip(("intra", "inter"), (weights.intra, weights.inter), pairs, strict=True):
+                losses[name] = weight * semantic_matching_loss(source, pair, batch.paired_queries)
         return losses
 
     def picture(self) -> Image.Image:

@@ -39,7 +39,7 @@ from zoo.fitting.augment import (
 from zoo.fitting.losses import matching_loss
 from zoo.media.drawing import point_sheet
 from zoo.models.selftrain import SelfTrain
-from zoo.nn.matching import locate, maxima
+from zoo.nn.matching import locate, maxima, with_mirror_image
 from zoo.runtime.networks import store
 from zoo.store.folders import StoredModel
 
@@ -47,7 +47,8 @@ LEAST_KEYPOINTS = 3  # on an average image
 LEAST_SHARE = 0.05  # of the images, that a cluster must be found on to become a landmark
 CONFIDENT = 0.2  # a heatmap's score
 USUAL = 0.8  # a merged landmark is kept if it is found this often, relative to the commonest
-MERGES = (0.3, 0.5, 0.7)  # shares of stage 2
+SURE = 0.5  # and one that is good enough for a label
+REVIEWS = (0.3, 0.5, 0.7)  # shares of stage 2, after which landmarks are merged or dropped
 CHUNK = 64
 
 
@@ -126,11 +127,14 @@ class SelfTrainMethod(Method):
         if done in ends:
             keypoints, centres = self.detect()
             self.relabel(self._enough(keypoints), done == ends[-1], centres)
-        elif not self.recipe.landmarks and done in [
-            round(ends[-1] + (self.recipe.steps - ends[-1]) * m) for m in MERGES
-        ]:
-            self._merge()
+        elif done in [round(ends[-1] + (self.recipe.steps - ends[-1]) * share) for share in REVIEWS]:
+            if self.recipe.landmarks:
+                self._drop_spares()
+            else:
+                self._merge()
             self._pair()
+            if self.recipe.self_labelling:
+                self._label_from_heatmaps()
         self.train()
 
     def peaks(self, features: Tensor, least: float) -> Tensor:
@@ -181,11 +185,10 @@ class SelfTrainMethod(Method):
         return point_sheet(crops.numpy(), points.cpu().numpy() / CONTEXT)
 
     def finish(self) -> StoredModel:
-        kept = self.alive.nonzero()[:, 0].tolist()
         if self.recipe.landmarks:
-            points = self._locate(self.crops[self._some])[0][:, kept]
-            kept = best_distinct(points, steadiness(points), self.recipe.landmarks)
+            kept = self._steadiest()
         else:
+            kept = self.alive.nonzero()[:, 0].tolist()
             seen = self._confident(self.crops[self._some])[:, kept, 0].isfinite().sum(0)
             kept = [index for index, count in zip(kept, seen, strict=True) if count >= USUAL * seen.max()]
         mirror = tuple(kept.index(partner) if partner in kept else -1 for partner in self.mirror[kept].tolist())
@@ -244,6 +247,24 @@ class SelfTrainMethod(Method):
     def _pair(self) -> None:
         crops = self.crops[self._some]
         self.mirror.copy_(torch.tensor(mirror_partners(self._confident(crops), self._confident(crops.flip(2)))))
+
+    def _steadiest(self) -> list[int]:
+        """The columns of the recipe's number of landmarks."""
+        columns = self.alive.cpu().nonzero()[:, 0]
+        points = self._locate(self.crops[self._some])[0][:, columns]
+        return columns[best_distinct(points, steadiness(points), self.recipe.landmarks)].tolist()
+
+    def _drop_spares(self) -> None:
+        """Early, so that the network spends the rest of the run on the landmarks that stay."""
+        kept = self._steadiest()
+        self.alive.fill_(False)[kept] = True
+
+    def _label_from_heatmaps(self) -> None:
+        """Clustering leaves the harder images without labels; the heatmaps, with the mirror image's, reach them."""
+        for crops, labels in zip(self.crops.split(CHUNK), self.labels.split(CHUNK), strict=True):
+            logits = self.model.logits(self._run(torch.cat([crops, crops.flip(2)]))[0])
+            points, scores = locate(with_mirror_image(logits, self.mirror))
+            labels.copy_(points.where(scores[..., None] > SURE, labels))
 
     def _merge(self) -> None:
         points = self._confident(self.crops[self._some])

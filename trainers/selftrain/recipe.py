@@ -10,13 +10,14 @@ class SelfTrainRecipe(Recipe):
     keypoints: PositiveInt = 48  # at most, on one image
     outliers: float = Field(0.4, ge=0, lt=1)  # the share of starting keypoints to drop
     landmarks: NonNegativeInt = 0  # how many to find; with 0, their number comes from merging clusters
-    spares: NonNegativeInt = 0  # more are trained, and as many of the least steady are dropped at the end
+    spares: NonNegativeInt = 0  # more are trained, and as many of the least steady are dropped in stage 2
     clusters: PositiveInt = 100
     threshold: float = Field(0.1, gt=0, lt=1)  # the detector's least output for a keypoint; the authors' is 0.2
     rounds: PositiveInt = 8  # of training and clustering, in stage 1
     first_round: PositiveInt = 1  # its length, in other rounds; a network that has learned too little spoils the labels
     warm_up: float = Field(0, ge=0, lt=1)  # the share of stage 1 that pairs each image only with itself
     stage_two: float = Field(0.5, gt=0, lt=1)  # its share of the steps
+    self_labelling: bool = False  # whether stage 2 renews its labels from its own heatmaps
     upright: bool = True  # false for objects that lie at any angle, such as a mouse from above
 
     @property

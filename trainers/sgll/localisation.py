@@ -52,11 +52,11 @@ def candidates(backbone: AttentionBackbone, latents: Tensor, prompts: list[Promp
 
 def cycles(features: Tensor, points: Tensor) -> Tensor:
     """The share (N, K) of random pairs in which a point leads to its namesake in the other image, and back."""
-    passed = torch.zeros(points.shape[:2])
+    passed = points.new_zeros(points.shape[:2])
     for _ in range(PAIRS):
         others = torch.randperm(len(points))
         for here in torch.arange(len(points)).split(CHUNK):
-            first, second = features[here].float(), features[others[here]].float()
+            first, second = (features[faces].to(points.device).float() for faces in (here, others[here]))
             there = _match(points[here], first, second)
             gaps = (there - points[others[here]], _match(there, second, first) - points[here])
             passed[here] += (torch.stack(gaps).norm(dim=-1) < RETURN).all(0)
@@ -73,9 +73,10 @@ def survivors(features: Tensor, found: Tensor, count: int, by_cycles: bool) -> t
             f"the prompts give at most {2 * found.shape[1]} landmarks; add prompts or lower model.landmarks"
         )
     sided = found.take_along_dim(found[..., :1].argsort(2), 2)
-    ranked, paired = cycles(features, torch.cat([found, sided], 1).flatten(1, 2)).unflatten(1, (2, -1, 2)).unbind(1)
+    shares = cycles(features, torch.cat([found, sided], 1).flatten(1, 2)).cpu()
+    ranked, paired = shares.unflatten(1, (2, -1, 2)).unbind(1)
     twins = (paired.mean((0, 2)) > ranked.mean((0, 2)))[:, None]
-    points = sided.where(twins[..., None], found).flatten(1, 2)
+    points = sided.cpu().where(twins[..., None], found.cpu()).flatten(1, 2)
     passed = paired.where(twins, ranked).flatten(1)
     if by_cycles:
         merits = passed.mean(0).view(-1, 2)

@@ -28,6 +28,8 @@ from zoo.models.sgll import Sgll
 from zoo.nn.hardware import seeded
 from zoo.nn.matching import favour, peaks, sample
 from zoo.nn.shapes import ShapePrior
+from zoo.runtime.networks import store
+from zoo.store.folders import StoredModel
 
 SPREAD = 0.075  # of the Gaussian that a token's attention should be, in crop coordinates
 PLACE = 20  # the weight of the distance from its peak to the landmark
@@ -132,6 +134,11 @@ class SgllMethod(Method):
         points = self._locate(torch.cat([self.latents[0, :12], self.rendered.latents[: len(self.samples)]])).points
         return point_sheet(crops.numpy(), points.numpy() / CONTEXT)
 
+    def finish(self) -> StoredModel:
+        if self.recipe.mirror_image:
+            self.model.config = self.model.config.model_copy(update={"mirror": tuple(self.mirror)})
+        return store(self.model)
+
     def _learn_shape(self) -> None:
         surer = self.weights.mean(1) >= self.weights.mean(1).quantile(0.3)
         self.model.mean_shape, self.model.shape_modes = ShapePrior.of_faces(
@@ -146,10 +153,11 @@ class SgllMethod(Method):
 
         config, latents = self.recipe.model, list[Tensor]()
         for chunk in torch.arange(len(crops)).split(CHUNK):
-            views = Warp(*(part[chunk] for part in warp)).render(crops[chunk], CONTEXT, config.crop_size)
-            pixels = (recolour(views) if recoloured else views).round().byte().permute(0, 2, 3, 1).numpy()
-            latents += [cached(f"{config.backbone} latents", view, encode) for view in pixels]
-        return torch.stack(latents).movedim(-1, 1)
+            some = Warp(*(part[chunk] for part in warp)).to(self.device)
+            views = some.render(crops[chunk].to(self.device), CONTEXT, config.crop_size)
+            pixels = (recolour(views) if recoloured else views).round().byte().permute(0, 2, 3, 1).cpu().numpy()
+            latents.append(cached(f"{config.backbone} latents", pixels, encode))
+        return torch.cat(latents).movedim(-1, 1)
 
     def _chunks(self, latents: Tensor) -> Iterator[Tensor]:
         return (chunk.to(self.device).float() for chunk in latents.split(CHUNK))
@@ -165,7 +173,7 @@ class SgllMethod(Method):
         )
         found = [candidates(backbone, chunk, prompts, recipe.self_attention) for chunk in self._chunks(self.latents[0])]
         count, by_cycles = recipe.model.landmarks, recipe.cycle_consistency
-        (points, weights), mirror = survivors(features, torch.cat(found).cpu(), count, by_cycles)
+        (points, weights), mirror = survivors(features, torch.cat(found), count, by_cycles)
         if recipe.model.kind == "dinov2":  # each token starts as its landmark's mean feature
             descriptors = torch.cat(
                 [sample(face[None].float(), at[None]) for face, at in zip(features, points, strict=True)]
@@ -213,10 +221,11 @@ class SgllMethod(Method):
         count = math.ceil(recipe.rendered * len(crops)) if epoch else 0
         parts, self.samples = [Views(*(part[:0] for part in self.real))], crops[:0]
         for chosen in torch.from_numpy(rng.choice(len(crops), count, p=posed.frontal())).split(CHUNK) if count else ():
-            new = new_views(crops, landmarks.points, posed, self.depths, random_turns(recipe, len(chosen), rng), chosen)
+            turns = random_turns(recipe, len(chosen), rng)
+            new = new_views(crops, landmarks.points, posed, self.depths, turns, chosen, self.device)
             latents = self.backbone.encode(plain_views(new.crops, recipe.model.crop_size)).half().cpu()
             parts.append(Views(latents, new.points, landmarks.weights[chosen], new.rotations, posed.fit[chosen]))
-            self.samples = torch.cat([self.samples, new.crops])[:6]
+            self.samples = torch.cat([self.samples, new.crops.cpu()])[:6]
         self.rendered = Views(*map(torch.cat, zip(*parts, strict=True)))
 
     def _locate(self, latents: Tensor) -> Landmarks:

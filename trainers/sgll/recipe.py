@@ -22,6 +22,7 @@ class SgllRecipe(PoseRecipe):
     cycle_consistency: bool = True
     views: NonNegativeInt = 2  # warped views of each face beside the plain one; every other is mirrored
     epochs: PositiveInt = 4  # of landmarks, poses and rendering, after the tokens have been learned alone
+    mirror_image: bool = False  # whether the finished model also reads each head's mirror image, in twice the time
     buckets: PositiveInt = 3  # of yaw; a batch comes from one
 
     def epoch(self, step: int) -> int:

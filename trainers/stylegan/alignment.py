@@ -24,17 +24,24 @@ def _views(crops: Tensor, warp: Warp, size: int) -> Tensor:
     return torch.cat([*parts]).permute(0, 2, 3, 1)
 
 
+def _embeddings(model: Embedding, views: Tensor) -> list[Tensor]:
+    return [model(part.to(model.device))[0].half().cpu() for part in views.split(CHUNK)]
+
+
 @torch.no_grad()
-def aligned(crops: Tensor, model: Embedding, size: int) -> Tensor:
-    """Stored `crops` (N, S, S, 3) → uint8 (N, size, size, 3), each laid on the mean face."""
+def aligned(crops: Tensor, model: Embedding, size: int, like: Tensor | None = None) -> Tensor:
+    """Stored `crops` (N, S, S, 3) → uint8 (N, size, size, 3), each laid on their mean face.
+
+    With `like` (M, s, s, 3), aligned faces at the model's size, they are laid on the mean of those instead.
+    """
     places, warp = REACH * grid(6), Warp.none(len(crops))
     for _ in range(ROUNDS):
-        views = _views(crops, warp, model.config.crop_size).split(CHUNK)
-        embeddings = [model(part.to(model.device))[0].half().cpu() for part in views]
-        mean = torch.cat([sample(part.float(), places.expand(len(part), -1, -1)) for part in embeddings]).mean(0)
+        embeddings = _embeddings(model, _views(crops, warp, model.config.crop_size))
+        examples = embeddings if like is None else _embeddings(model, like)
+        mean = torch.cat([sample(part.float(), places.expand(len(part), -1, -1)) for part in examples]).mean(0)
         found = [locate(similarity(SHARPNESS * F.normalize(mean[None], dim=-1), part.float())) for part in embeddings]
         points, scores = map(torch.cat, zip(*found, strict=True))
-        usual, points = points.median(0).values, warp.to_source(points)
+        usual, points = points.median(0).values if like is None else places, warp.to_source(points)
         rough = Similarity.between(usual, points, scores).apply(usual)
         warp = Warp(*Similarity.between(usual, points, scores * agreement(points, rough, TOLERANCE) ** 2), warp.bend)
     return _views(crops, warp, size)

@@ -28,6 +28,7 @@ from zoo.store.folders import CARD, WEIGHTS
 PENALTY_EVERY = 8  # steps; the penalty needs a second derivative, and changes slowly
 OVERFITTING = 0.6  # ADA holds the mean sign of the discriminator's verdicts on real faces here
 MOST_PADDING = 0.05
+SAMPLES = 48
 OPPONENT = "discriminator.safetensors"
 AVERAGED_SHARE = 0.04  # of the steps so far, over which the saved generator is averaged
 
@@ -117,11 +118,15 @@ class StyleGanMethod(Method):
             averaged.lerp_(current, 1 / (1 + AVERAGED_SHARE * self.step))
 
     def picture(self) -> Image.Image:
-        z = torch.randn(32, self.model.latent, generator=torch.Generator().manual_seed(0)).to(self.device)
-        return contact_sheet([Image.fromarray(face) for face in self.model(self.model.map(z)).pixels()], columns=8)
+        return contact_sheet([Image.fromarray(face) for face in self._samples(self.model.size).numpy()], columns=8)
 
     def finish(self) -> Trained:
         return Trained(self.model, self.discriminator)
+
+    def _samples(self, size: int) -> Tensor:
+        """uint8 (SAMPLES, size, size, 3), from the same latents every time."""
+        z = torch.randn(SAMPLES, self.model.latent, generator=torch.Generator().manual_seed(0))
+        return torch.from_numpy(self.model.pictures(self.model.map(z.to(self.model.to_rgb1.bias.device)), size))
 
     def _augment(self, images: Tensor) -> Tensor:
         return augment_some(images, self.probability) if self.recipe.ada else augment(images)
@@ -131,6 +136,9 @@ class StyleGanMethod(Method):
         recipe, size = self.recipe, self.generator.size
         if recipe.align_by:
             model = starting_network(recipe.model_copy(update={"start_from": recipe.align_by}), DifeConfig())
-            return aligned(boxed.crops(max(size, model.config.crop_size)).crops, model.to(self.device).eval(), size)
+            # With its parent's layout, it can draw any of that one's poses, which DIFE's pseudo-pairs need.
+            like = self._samples(model.config.crop_size) if recipe.start_from else None
+            crops = boxed.crops(max(size, model.config.crop_size)).crops
+            return aligned(crops, model.to(self.device).eval(), size, like)
         photos = (photo for source in recipe.sources for photo in boxed(source))
         return torch.from_numpy(np.stack([crop(photo.image, squares(photo.box), size) for photo in photos]))

@@ -19,24 +19,25 @@ FACE_SIZE = 224  # pixels across a head, as the teacher sees it
 CROP_SIZE = 154  # and across a small model's crop, which has less to show
 
 
-def cached(name: str, pixels: np.ndarray, compute: Callable[[Tensor], Tensor]) -> Tensor:
-    """What `compute` makes of a batch of one image `pixels` (H, W, 3), in float16.
+def cached(name: str, images: np.ndarray, compute: Callable[[Tensor], Tensor]) -> Tensor:
+    """What `compute` makes of `images` (N, H, W, 3), in float16. It is given only those that are new.
 
     Entries are named by their pixels, so recipes share them and none goes stale.
     """
-    digest = hashlib.sha256(f"{name} {pixels.shape}".encode() + pixels.tobytes()).hexdigest()
-    path = cache_folder() / "features" / digest[:2] / f"{digest}.npy"
-    if not path.exists():
-        with atomic(path) as draft:
-            np.save(draft, compute(torch.tensor(pixels)[None])[0].half().cpu().numpy())
-    return torch.from_numpy(np.load(path))
+    digests = (hashlib.sha256(f"{name} {pixels.shape}".encode() + pixels.tobytes()).hexdigest() for pixels in images)
+    paths = [cache_folder() / "features" / digest[:2] / f"{digest}.npy" for digest in digests]
+    if new := [index for index, path in enumerate(paths) if not path.exists()]:
+        for index, values in zip(new, compute(torch.from_numpy(images[new])).half().cpu().numpy(), strict=True):
+            with atomic(paths[index]) as draft:
+                np.save(draft, values)
+    return torch.from_numpy(np.stack([np.load(path) for path in paths]))
 
 
 class Teacher:
     """DINOv2 behind the disk cache."""
 
-    def __init__(self, name: str, device: torch.device) -> None:
-        self.name, self.device = name, device
+    def __init__(self, name: str, device: torch.device, face_size: int = FACE_SIZE) -> None:
+        self.name, self.device, self.face_size = name, device, face_size
 
     @cached_property
     def backbone(self) -> Dinov2:
@@ -44,14 +45,18 @@ class Teacher:
 
     def face(self, image: Image.Image, box: np.ndarray) -> Tensor:
         """float16 features (rows, columns, C) of the square around a head's `box`."""
-        return self.look(image, squares(box), FACE_SIZE)
+        return self.look(image, squares(box), self.face_size)
 
     def boxes_of(self, crops: Tensor) -> Tensor:
         """Stored `crops` (N, S, S, 3) → the features over their boxes, less their mean: (N, C, rows, columns)."""
         box = squares(np.array([0, 0, *crops.shape[1:3]]) - 0.5, 1 / CONTEXT)
-        cells = torch.stack([self.look(Image.fromarray(pixels), box, CROP_SIZE) for pixels in crops.numpy()]).float()
+        views = np.stack([crop(Image.fromarray(pixels), box, CROP_SIZE) for pixels in crops.numpy()])
+        cells = self._features(views).float()
         return (cells - cells.mean((1, 2), keepdim=True)).permute(0, 3, 1, 2)
 
     def look(self, image: Image.Image, box: np.ndarray, size: int | tuple[int, int]) -> Tensor:
         """float16 features (rows, columns, C) of `box` in `image`, seen at `size` pixels."""
-        return cached(self.name, crop(image, box, size), lambda pixels: self.backbone(pixels))
+        return self._features(crop(image, box, size)[None])[0]
+
+    def _features(self, images: np.ndarray) -> Tensor:
+        return cached(self.name, images, lambda pixels: self.backbone(pixels))  # which loads only if it is needed

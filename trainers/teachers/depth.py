@@ -13,7 +13,9 @@ class DepthModel:
     def __init__(self, name: str, device: torch.device) -> None:
         from transformers import AutoModelForDepthEstimation
 
-        self.network = AutoModelForDepthEstimation.from_pretrained(name, use_safetensors=True).to(device).eval()
+        self.network = (
+            AutoModelForDepthEstimation.from_pretrained(name, use_safetensors=True, use_kernels=False).to(device).eval()
+        )
 
     @torch.no_grad()
     def __call__(self, crops: Tensor, cells: int) -> Tensor:

@@ -55,7 +55,11 @@ class SuperPoint:
     def __init__(self, name: str, device: torch.device) -> None:
         from transformers import SuperPointForKeypointDetection
 
-        self.network = SuperPointForKeypointDetection.from_pretrained(name, use_safetensors=True).to(device).eval()
+        self.network = (
+            SuperPointForKeypointDetection.from_pretrained(name, use_safetensors=True, use_kernels=False)
+            .to(device)
+            .eval()
+        )
 
     @torch.no_grad()
     def __call__(self, crops: Tensor, count: int) -> Keypoints:

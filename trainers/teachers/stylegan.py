@@ -3,6 +3,7 @@
 import math
 import pickle
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -19,16 +20,13 @@ from zoo.store.folders import WEIGHTS
 
 SLOPE, GAIN = 0.2, math.sqrt(2)
 MAPPING_RATE = 0.01  # the mapping network learns this much slower
+PIXELS_AT_ONCE = 2**18
 TAPS = (1.0, 3.0, 3.0, 1.0)
 
 
 class Drawn(NamedTuple):
     images: Tensor  # (N, 3, S, S), from -1 to 1
     features: Tensor  # (N, C, S, S), the output of the last block that ran
-
-    def pixels(self) -> np.ndarray:
-        """The images as uint8 (N, S, S, 3)."""
-        return (127.5 * self.images.detach() + 128).clamp(0, 255).byte().permute(0, 2, 3, 1).cpu().numpy()
 
 
 class Dense(nn.Module):
@@ -130,6 +128,13 @@ class Generator(nn.Module):
             images = F.conv_transpose2d(images, _smoothing(images), stride=2, padding=1, groups=3) + to_rgb(maps, w)
         return Drawn(images.float(), maps)
 
+    def pictures(self, w: Tensor, size: int) -> np.ndarray:
+        """(N, L) → uint8 (N, size, size, 3)"""
+        chunks = w.split(max(1, PIXELS_AT_ONCE // self.size**2))
+        parts = (F.interpolate(self(chunk).images, size, mode="bilinear", antialias=True) for chunk in chunks)
+        images = (127.5 * torch.cat([*parts]).detach() + 128).clamp(0, 255)
+        return images.byte().permute(0, 2, 3, 1).cpu().numpy()
+
     def channels(self, size: int) -> int:
         """Of the block that is `size` pixels wide."""
         return self.widths[size.bit_length() - 3]
@@ -163,5 +168,10 @@ class Generator(nn.Module):
 
 def _smoothing(maps: Tensor) -> Tensor:
     """The depthwise kernel (C, 1, 4, 4) that fills the gaps in `maps` after doubling."""
-    taps = maps.new_tensor(TAPS) / 4
-    return taps.outer(taps).expand(maps.shape[1], 1, 4, 4)
+    return _binomial(maps.dtype, maps.device).expand(maps.shape[1], 1, 4, 4)
+
+
+@cache  # a GPU would stop for each copy of it
+def _binomial(dtype: torch.dtype, device: torch.device) -> Tensor:
+    taps = torch.tensor(TAPS, dtype=dtype, device=device) / 4
+    return taps.outer(taps)

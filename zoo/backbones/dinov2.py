@@ -24,7 +24,9 @@ class Dinov2:
 
         dtype = dtype or fast_dtype(device)
         self.network = (
-            AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False, dtype=dtype)
+            AutoModel.from_pretrained(
+                name, use_safetensors=True, trust_remote_code=False, use_kernels=False, dtype=dtype
+            )
             .to(device)
             .eval()
         )

@@ -52,6 +52,9 @@ class Warp(NamedTuple):
         bend = F.interpolate(bend, 16, mode="bicubic") + F.interpolate(build, 16, mode="bilinear")
         return cls(matrix.to(device), 0.09 * torch.randn(count, 1, 2).to(device), bend.to(device))
 
+    def to(self, device: torch.device) -> "Warp":
+        return Warp(*(part.to(device) for part in self))
+
     def render(self, images: Tensor, context: float, size: int) -> Tensor:
         """`images` (N, S, S, 3) that span `context` box widths → float views (N, 3, size, size)."""
         bend = F.interpolate(self.bend, size, mode="bilinear").flatten(2).mT
@@ -84,7 +87,7 @@ def context_crop(image: Image.Image, box: np.ndarray, crop_size: int) -> np.ndar
 
 def plain_views(crops: Tensor, size: int) -> Tensor:
     """Stored crops (N, S, S, 3) → just their boxes, as a model sees them in use: (N, size, size, 3)."""
-    return Warp.none(len(crops)).render(crops, CONTEXT, size).permute(0, 2, 3, 1)
+    return Warp.none(len(crops)).to(crops.device).render(crops, CONTEXT, size).permute(0, 2, 3, 1)
 
 
 def typical_views(crops: Tensor, size: int) -> Tensor:

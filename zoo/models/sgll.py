@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from zoo.backbones.attention import AttentionBackbone, load_backbone
 from zoo.nn.adapter import Adapter
-from zoo.nn.matching import favour, locate
+from zoo.nn.matching import favour, locate, with_mirror_image
 from zoo.nn.network import Network
-from zoo.nn.pose_head import PoseHead
+from zoo.nn.pose_head import PoseHead, rotation_from_rows
 from zoo.nn.shapes import ShapePrior, expected_places
 from zoo.store.configs import LEEWAY, SgllConfig
 
@@ -40,12 +40,28 @@ class Sgll(Network):
 
     def locate(self, crops: Tensor) -> tuple[Tensor, ...]:
         """`crops` (N, S, S, 3) → points (N, K, 2) in crop coordinates, scores (N, K), and any rotations (N, 3, 3)."""
-        latents = self.backbone.encode(crops)
-        found = self.read(self(latents))
-        return (*found, self.pose(latents, *found)) if self.pose else found
+        return self.from_latents(
+            self.backbone.encode(torch.cat([crops, crops.flip(2)]) if self.config.mirror else crops)
+        )
+
+    def from_latents(self, latents: Tensor) -> tuple[Tensor, ...]:
+        """As `locate`. With partners in the config, the latents of the crops' mirror images follow theirs."""
+        logits = self(latents)
+        found = self.read(logits)
+        rotations = [self.pose(latents, *found)] if self.pose else []
+        if self.config.mirror:
+            found = self.read(with_mirror_image(logits, torch.tensor(self.config.mirror, device=self.device)))
+            rotations = [_with_mirror_pose(*both.chunk(2)) for both in rotations]
+        return (*found, *rotations)
 
     def read(self, logits: Tensor) -> tuple[Tensor, Tensor]:
         """Points (N, K, 2) and scores (N, K). Each takes the peak that fits the rest, which settles left and right."""
         return locate(
             logits, favour(logits, expected_places(logits, ShapePrior(self.mean_shape, self.shape_modes)), LEEWAY)
         )
+
+
+def _with_mirror_pose(plain: Tensor, mirrored: Tensor) -> Tensor:
+    """The mean (N, 3, 3) of the rotations that were read in crops and in their mirror images."""
+    flip = plain.new_tensor([-1, 1, 1])
+    return rotation_from_rows(plain + mirrored * flip.outer(flip))

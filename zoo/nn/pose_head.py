@@ -28,6 +28,10 @@ class PoseHead(nn.Module):
         fitted = Pose.fit(self.shape, points, scores.square()).rotation
         each = [self.see(sample(latents, points)), points - points.mean(1, keepdim=True), scores[..., None]]
         hidden = self.hidden(torch.cat([torch.cat(each, -1).flatten(1), fitted.flatten(1)], 1))
-        first, second = (fitted[:, :2] + 0.1 * self.correct(hidden).view(-1, 2, 3)).unbind(1)
-        first, third = F.normalize(first), F.normalize(first.cross(second, dim=1))
-        return torch.stack([first, third.cross(first, dim=1), third], 1)
+        return rotation_from_rows(fitted[:, :2] + 0.1 * self.correct(hidden).view(-1, 2, 3))
+
+
+def rotation_from_rows(rows: Tensor) -> Tensor:
+    """Rotations (N, 3, 3) whose first two rows are near those of `rows` (N, 2 or 3, 3)."""
+    first, third = F.normalize(rows[:, 0]), F.normalize(rows[:, 0].cross(rows[:, 1], dim=1))
+    return torch.stack([first, third.cross(first, dim=1), third], 1)

@@ -129,19 +129,22 @@ class SgllConfig(ModelConfig):
     other_tokens: int = 0  # which take up the rest of Stable Diffusion's attention
     adapter_width: PositiveInt = 64
     pose: bool = False  # whether it gives head angles
+    mirror: tuple[int, ...] = ()  # each landmark's partner or -1; with these, the mirror image has its say too
     # A token's width; a latent's channels and side.
     sizes: tuple[PositiveInt, PositiveInt, PositiveInt] = (768, 768, 16)
 
     @model_validator(mode="after")
-    def _can_pose(self) -> Self:
+    def _is_consistent(self) -> Self:
         if self.pose and self.landmarks < 4:
             raise ValueError("a pose needs at least 4 landmarks")
+        if self.mirror:
+            _check_points(self.landmarks, self.mirror, None)
         return self
 
 
 def _check_points(count: int, mirror: tuple[int, ...], skeleton: tuple[tuple[int, int], ...] | None) -> None:
     if len(mirror) != count or not all(-1 <= partner < count for partner in mirror):
-        raise ValueError("mirror must give each of the names a partner, or -1")
+        raise ValueError("mirror must give each point a partner, or -1")
     if not all(0 <= end < count for line in skeleton or () for end in line):
         raise ValueError("skeleton must join points by their indices")
 
