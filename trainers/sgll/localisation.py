@@ -44,9 +44,10 @@ def candidates(backbone: AttentionBackbone, latents: Tensor, prompts: list[Promp
         rows = sample(attention.flatten(2).mT.unflatten(2, attention.shape[2:]), points).unflatten(
             2, attention.shape[2:]
         )
-        # The prompt keeps its say: by itself, a row leads to whatever stands out nearby.
-        joint = F.interpolate(rows, maps.shape[2:], mode="bilinear").add(1e-9).log() + maps.repeat_interleave(2, 1)
-        points, _ = peaks(joint, 1, favour(joint, points, GROUPING))
+        # The row has a say in the cell alone: by itself, it leads to whatever stands out nearby.
+        twice = maps.repeat_interleave(2, 1)
+        joint = F.interpolate(rows, maps.shape[2:], mode="bilinear").add(1e-9).log() + twice
+        points, _ = peaks(twice, 1, favour(joint, points, GROUPING))
     return points.unflatten(1, (-1, 2))
 
 
@@ -80,7 +81,9 @@ def survivors(features: Tensor, found: Tensor, count: int, by_cycles: bool) -> t
     passed = paired.where(twins, ranked).flatten(1)
     if by_cycles:
         merits = passed.mean(0).view(-1, 2)
-        kept = best_distinct(points, merits.mean(1, keepdim=True).where(twins, merits).flatten(), count)
+        # A stray beside its part passes cycles too, but training would make one landmark of the two.
+        merits = merits.mean(1, keepdim=True).where(twins, merits * torch.tensor([1, 0]))
+        kept = best_distinct(points, merits.flatten(), count)
     else:
         kept, passed = torch.randperm(points.shape[1])[:count].tolist(), torch.ones_like(passed)
     central = points[..., 0].median(0).values.abs() < MIDLINE

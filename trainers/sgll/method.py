@@ -25,7 +25,7 @@ from zoo.fitting.losses import in_view, weighted_mean
 from zoo.geometry.rotations import to_angles
 from zoo.media.drawing import point_sheet
 from zoo.models.sgll import Sgll
-from zoo.nn.hardware import seeded
+from zoo.nn.hardware import fast_dtype, seeded
 from zoo.nn.matching import favour, peaks, sample
 from zoo.nn.shapes import ShapePrior
 from zoo.runtime.networks import store
@@ -91,8 +91,13 @@ class SgllMethod(Method):
         )
         real = chosen[chosen < len(self.real.points)]
         new = chosen[chosen >= len(self.real.points)] - len(self.real.points)
-        parts = zip(self.real, self.rendered, strict=True)
-        return Views(*(torch.cat([first[real], second[new]]).to(self.device).float() for first, second in parts))
+        (first, second), *labels = zip(self.real, self.rendered, strict=True)
+        # Joined with their channels last, as they are stored and as attention reads them.
+        latents = torch.cat([first.movedim(1, -1)[real], second.movedim(1, -1)[new]]).movedim(-1, 1)
+        return Views(
+            latents.to(self.device, fast_dtype(self.device)),
+            *(torch.cat([first[real], second[new]]).to(self.device).float() for first, second in labels),
+        )
 
     def forward(self, batch: Views) -> dict[str, Tensor]:
         posing = self.recipe.epoch(self.step) > 0

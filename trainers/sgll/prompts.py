@@ -16,9 +16,10 @@ from zoo.backbones.attention import AttentionBackbone
 from zoo.errors import InputError
 from zoo.fitting.losses import in_view
 from zoo.geometry.boxes import to_crop
-from zoo.nn.matching import SHARPNESS, grid, sample
+from zoo.nn.matching import grid, sample
 
 CLUSTERED_FACES = 200
+TOKEN_LENGTH = 10  # a longer one attends so sharply that its peak snaps to the middle of a cell
 
 Describe = Callable[[Tensor], Tensor]  # stored crops (N, S, S, 3) → the features (N, C, H, W) of their boxes
 
@@ -30,7 +31,7 @@ class Prompt(NamedTuple):
 
 def as_tokens(descriptors: Tensor) -> Tensor:
     """DINOv2's features (K, C) serve as tokens (K, C) that attend to places like them."""
-    return SHARPNESS * F.normalize(descriptors)
+    return TOKEN_LENGTH * F.normalize(descriptors)
 
 
 def choose_prompts(recipe: SgllRecipe, backbone: AttentionBackbone, faces: Crops, describe: Describe) -> list[Prompt]:

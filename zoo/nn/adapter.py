@@ -19,7 +19,8 @@ class Attend(nn.Module):
     def forward(self, tokens: Tensor, image: Tensor | None = None) -> Tensor:
         queries = self.norm(tokens)
         context = queries if image is None else image
-        return tokens + self.attention(queries, context, context, need_weights=False)[0]
+        # With so few tokens, the plain products train faster than the fused kernel that need_weights=False takes.
+        return tokens + self.attention(queries, context, context)[0]
 
 
 class Block(nn.Module):
