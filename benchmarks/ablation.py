@@ -1,6 +1,6 @@
 """Train variants of one recipe, and measure each on the `labelled` splits. Finished runs are not trained again.
 
-python benchmarks/ablation.py dife|sgll|selftrain DATA RUNS [KEY=VALUE ...]
+python benchmarks/ablation.py dife|sgll DATA RUNS [KEY=VALUE ...]
 """
 
 import json
@@ -18,11 +18,9 @@ from zoo.evaluation.labelled import read_labelled
 from zoo.evaluation.transfer import transfer_error
 from zoo.pipeline.base import Pipeline
 
-NO_PHOTOS = {f"losses.{term}": 0 for term in ("distillation", "equivariance", "matching")}
 
-
-def generated(*without: str) -> dict[str, Any]:
-    return NO_PHOTOS | {f"synthesis.{term}": 0 for term in without}
+def without(*terms: str) -> tuple[str, dict[str, Any]]:
+    return "generated", {f"synthesis.{term}": 0 for term in terms}
 
 
 def some(species: str, limit: int) -> dict[str, Any]:
@@ -32,24 +30,22 @@ def some(species: str, limit: int) -> dict[str, Any]:
 # By study: each variant's recipe and changes.
 STUDIES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
     "dife": {
-        "every-term": ("paper", {}),
-        "K1-K2-M1-M2": ("paper", generated()),
-        **{f"photos-seed-{seed}": ("paper", {"synthesis": None, "seed": seed}) for seed in range(3)},
-        "K1": ("paper", generated("generator", "intra", "inter")),
-        "K1-K2": ("paper", generated("intra", "inter")),
-        "K2-M1-M2": ("paper", generated("surface")),
-        "K1-K2-M2": ("paper", generated("intra")),
-        "K1-K2-M1": ("paper", generated("inter")),
-        "photos-twice-as-long": ("paper", {"synthesis": None, "steps": 1000}),
+        "K1-K2-M1-M2": without(),
+        "K1": without("generator", "intra", "inter"),
+        "K1-K2": without("intra", "inter"),
+        "K2-M1-M2": without("surface"),
+        "K1-K2-M2": without("intra"),
+        "K1-K2-M1": without("inter"),
+        "photos": ("generated", {"losses": {}, "synthesis": None}),
+        "every-term": ("generated", {"losses": {}}),
     },
     "sgll": {
         "whole": ("cat", {}),
         "no-self-attention": ("cat", {"self_attention": False}),
         "no-cycle-consistency": ("cat", {"cycle_consistency": False}),
-        "quarter-of-the-data": ("cat", some("cat", 150)),
+        "quarter-of-the-data": ("cat", some("cat", 245)),
         "dog": ("cat", some("dog", 400) | {"example": None}),
     },
-    "selftrain": {name: (name, {"start_from": None, "learning_rate": 0.008}) for name in ("cat", "human")},
 }
 
 

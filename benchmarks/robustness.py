@@ -22,7 +22,6 @@ from trainers.selftrain.method import SelfTrainMethod
 from trainers.selftrain.recipe import SelfTrainRecipe
 from trainers.teachers.keypoints import Keypoints, corners
 from zoo.evaluation.labelled import read_labelled
-from zoo.fitting.augment import plain_views
 from zoo.geometry.boxes import to_crop
 
 # Three on the nose and on the mouth, two on each eye and brow, and the chin.
@@ -74,19 +73,18 @@ def study(folder: Path, steps: int, noise: float, clusters: int) -> None:
 
         def relabel(self, keypoints: Keypoints, last: bool, centres: Tensor | None = None) -> None:
             super().relabel(keypoints, last, centres)
-            figures["end_nmi" if self.step else "start_nmi"] = nmi(self.labels, self.truth)
+            figures["end_nmi" if self.step else "start_nmi"] = nmi(self.labels.cpu(), self.truth)
             if last:
-                features = self.model(plain_views(self.crops, self.model.config.crop_size))[1]
-                figures["end_f"] = f_measure(self.peaks(features, DETECTED), self.truth)
+                figures["end_f"] = f_measure(self.peaks(self._run(self.crops)[1], DETECTED).cpu(), self.truth)
 
     sources = [{"species": "human", "path": str(folder)}]
-    settings = {"steps": steps, "batch_size": 16, "learning_rate": 0.008, "rounds": 4, "stage_two": 0.01}
+    settings = {"sources": sources, "steps": steps, "clusters": clusters, "outliers": 0, "stage_two": 0.01}
     with tempfile.TemporaryDirectory() as scratch:
-        recipe = SelfTrainRecipe.model_validate({"sources": sources, "clusters": clusters, "outliers": 0} | settings)
+        recipe = SelfTrainRecipe.read("cat-random", "selftrain", settings | {"landmarks": 0, "spares": 0})
         train(Noisy, recipe, None, Path(scratch), save_every=steps)
     print(json.dumps({key: round(value, 2) for key, value in figures.items()}), flush=True)
 
 
 if __name__ == "__main__":
     for setting in SETTINGS:
-        study(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 400, *setting)
+        study(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 2000, *setting)

@@ -31,7 +31,8 @@ from zoo.nn.shapes import ShapePrior
 from zoo.runtime.networks import store
 from zoo.store.folders import StoredModel
 
-SPREAD = 0.075  # of the Gaussian that a token's attention should be, in crop coordinates
+SPREAD = 0.055  # of the Gaussian that a token's attention should be, in crop coordinates
+LEAST_SPREAD = 0.66  # in cells
 PLACE = 20  # the weight of the distance from its peak to the landmark
 POSE = 4  # and of the pose network's error
 TOKEN_RATE = 10  # times the adapter's
@@ -103,7 +104,8 @@ class SgllMethod(Method):
         posing = self.recipe.epoch(self.step) > 0
         logits = self.model(batch.latents, adapted=posing)
         weights = batch.weights * in_view(batch.points)
-        wanted = favour(torch.zeros_like(logits), batch.points, SPREAD).flatten(2).softmax(-1)
+        spread = max(SPREAD, 2 * LEAST_SPREAD / logits.shape[-1])
+        wanted = favour(torch.zeros_like(logits), batch.points, spread).flatten(2).softmax(-1)
         misses = (peaks(logits, 2, favour(torch.zeros_like(logits), batch.points, 1))[0] - batch.points).norm(dim=-1)
         losses = {
             "attention": weighted_mean(-(wanted * logits.flatten(2).log_softmax(-1)).sum(-1), weights),

@@ -8,7 +8,7 @@ from tqdm import trange
 
 from zoo.evaluation.labelled import PointScheme
 from zoo.formats.imagefolder import Row
-from zoo.nn.hardware import seeded
+from zoo.nn.hardware import choose_device, seeded
 from zoo.nn.matching import grid, similarity
 from zoo.pipeline.base import Pipeline
 
@@ -26,15 +26,19 @@ class Probe(nn.Module):
 
     def forward(self, embedding: Tensor) -> Tensor:
         """(N, C, H, H) → (N, K, 2)"""
-        places = similarity(100 * self.filters[None], embedding).flatten(2).softmax(-1) @ grid(embedding.shape[-1])
+        places = similarity(100 * self.filters[None], embedding).flatten(2).softmax(-1)
+        places = places @ grid(embedding.shape[-1], embedding.device)
         return torch.einsum("nkf,kfd->nkd", places.view(len(embedding), len(self.mix), -1), self.mix)
 
 
 def probe_error(model: Pipeline, fit: list[Row], test: list[Row], epochs: int = 300) -> dict[str, float]:
-    """The error in % of the eye distance on the `points` of `test`, beside that of `fit`'s mean shape."""
-    scheme = PointScheme(fit, test)
+    """The error in % of the eye distance on the `points` of `test`, beside that of `fit`'s mean shape.
+
+    The regressor learns on a GPU if there is one.
+    """
+    scheme, device = PointScheme(fit, test), choose_device()
     with seeded(0):
-        probe = _fit(_embed(model, fit), torch.from_numpy(scheme.fit).float(), epochs)
+        probe = _fit(_embed(model, fit).to(device), torch.from_numpy(scheme.fit).float().to(device), epochs).cpu()
     with torch.no_grad():
         found = torch.cat([probe(batch) for batch in _embed(model, test).split(BATCH)])
     return {"nme": scheme.error(found.numpy()), "mean_shape": scheme.mean_shape_error}
@@ -45,7 +49,7 @@ def _embed(model: Pipeline, rows: list[Row]) -> Tensor:
 
 
 def _fit(embeddings: Tensor, points: Tensor, epochs: int) -> Probe:
-    probe = Probe(embeddings.shape[1], points.shape[1])
+    probe = Probe(embeddings.shape[1], points.shape[1]).to(points.device)
     optimizer = torch.optim.Adam(probe.parameters(), lr=1e-3, weight_decay=5e-4, amsgrad=True)
     schedule = torch.optim.lr_scheduler.MultiStepLR(optimizer, [epochs // 3, epochs * 5 // 6], 0.1)
     for _ in trange(epochs, unit="epoch", disable=None, leave=False):
