@@ -29,7 +29,7 @@ def score_scene(model: Pipeline, sets: list[list[Row]], background: Path) -> tup
     for rows, cell in zip(itertools.cycle(sets), np.ndindex(COLUMNS, ROWS)):
         row = random.choice(rows)
         photo, box = load_image(row.file_name), np.array(row.box)
-        zoom = min(random.uniform(*HEAD_SIZES) / sides(box), CELL / max(photo.size))
+        zoom = min(random.uniform(*HEAD_SIZES) / float(sides(box)), CELL / max(photo.size))
         photo = photo.resize((int(photo.width * zoom), int(photo.height * zoom)))
         x, y = (CELL * index + random.randint(0, CELL - side) for index, side in zip(cell, photo.size, strict=True))
         scene.paste(photo, (x, y))

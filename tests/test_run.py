@@ -23,7 +23,7 @@ def script(path, text):
 
 @pytest.fixture
 def run(tmp_path):
-    for name in ("run", "pyproject.toml"):
+    for name in ("run", "pyproject.toml", ".python-version"):
         shutil.copy(ROOT / name, tmp_path)
     script(tmp_path / "tools/python3", OLD)
     script(tmp_path / ".venv/bin/python", OLD)
@@ -42,7 +42,7 @@ def test_an_old_environment_is_set_aside_and_the_new_one_is_found_on_any_system(
     assert [path.read_text() for path in tmp_path.glob(".venv-old-*/.venv/bin/python")] == [OLD]
 
 
-def test_too_old_a_python_is_named_and_changes_nothing(tmp_path, run):
+def test_another_python_is_named_and_changes_nothing(tmp_path, run):
     result = run(PYTHON="python3")
-    assert (result.returncode, "needs Python 3.11 or newer; tried python3" in result.stderr) == (1, True)
+    assert (result.returncode, "needs Python 3.14; tried python3" in result.stderr) == (1, True)
     assert [path.name for path in tmp_path.glob(".venv*")] == [".venv"]

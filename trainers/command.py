@@ -11,14 +11,15 @@ from typing import Any
 import torch
 from accelerate import PartialState
 
-from trainers.loop import Method, R, train
+from trainers.loop import Method, train
+from trainers.recipe import Recipe
 from zoo.errors import InputError
 from zoo.store.hub import check_login, upload
 
-Make = Callable[[R, Path | None, torch.device], Method]
+type Make[R] = Callable[[R, Path | None, torch.device], Method]
 
 
-def main(name: str, recipe_class: type[R], make: Make[R], recipe: str, flags: tuple[str, ...] = ()) -> None:
+def main[R: Recipe](name: str, recipe_class: type[R], make: Make[R], recipe: str, flags: tuple[str, ...] = ()) -> None:
     """Run the trainer `name`, whose default recipe is `recipe`. The keys in `flags` get options of their own."""
     parser = shared_options(name, make.__doc__, recipe)
     add_flags(parser, flags)
@@ -63,7 +64,7 @@ def running(args: argparse.Namespace) -> Iterator[None]:
     PartialState().destroy_process_group()
 
 
-def chosen_recipe(args: argparse.Namespace, recipe_class: type[R], name: str) -> tuple[R, Path | None]:
+def chosen_recipe[R: Recipe](args: argparse.Namespace, recipe_class: type[R], name: str) -> tuple[R, Path | None]:
     """The recipe, and the folder that its sources are in, unless they are the user's own."""
     recipe, root = recipe_class.read(args.recipe, name, parse_changes(args.set)), Path(args.data[0])
     if len(args.data) > 1 or not any((root / source.path).is_dir() for source in recipe.sources):

@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -25,8 +25,6 @@ from zoo.registry import METHODS, blueprint, read
 from zoo.runtime.networks import build, store
 from zoo.store.configs import EmbeddingConfig, ModelConfig
 from zoo.store.folders import StoredModel
-
-R = TypeVar("R", bound=Recipe)
 
 LOG_EVERY = 20
 WARM_UP, COOL_DOWN = 0.03, 0.7  # shares of the run
@@ -88,7 +86,7 @@ def starting_network(recipe: Recipe, config: EmbeddingConfig) -> Any:
     return network
 
 
-def train(
+def train[R: Recipe](
     make: Callable[[R, Path | None, torch.device], Method],
     recipe: R,
     data: Path | None,

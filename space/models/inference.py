@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from spaces.config import Config
@@ -21,7 +21,6 @@ from zoo.jobs.stream import annotate_files
 from zoo.media.images import load_image
 from zoo.pipeline.base import Pipeline
 
-T = TypeVar("T")
 Box = tuple[float, float, float, float]
 
 # Seconds on the GPU, decoding included.
@@ -95,7 +94,7 @@ def fit(model: Choice, labelled: list[tuple[str, Faces]], key: str) -> Fitted:
     return FITTED.get([key], lambda _: [gpu.lend(seconds, _fit, model, labelled)])[0]
 
 
-def _run(models: list[Choice], seconds: float, work: Callable[..., T], *arguments: Any) -> T:
+def _run[T](models: list[Choice], seconds: float, work: Callable[..., T], *arguments: Any) -> T:
     if all(model.outside_gpu().config.small for model in models):
         return work(*arguments)
     return gpu.lend(seconds + OWN_BACKBONE * models[0].is_own, work, *arguments)

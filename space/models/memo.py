@@ -4,13 +4,9 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future
 from threading import Lock
-from typing import Generic, TypeVar
-
-K = TypeVar("K", bound=Hashable)
-V = TypeVar("V")
 
 
-class Memo(Generic[K, V]):
+class Memo[K: Hashable, V]:
     def __init__(self, size: int) -> None:
         self.size, self._kept, self._lock = size, OrderedDict[K, Future[V]](), Lock()
 

@@ -1,12 +1,17 @@
-"""What MPS lacks and what a GPU's user keeps, checked without either."""
+"""What a GPU refuses, what MPS lacks and what their users keep, checked without either."""
 
 import numpy as np
 import pytest
 import torch
+from accelerate.state import AcceleratorState
 from torch.overrides import TorchFunctionMode
 
 from tests.photos import PERSON
+from tests.training.other_device import DEVICE, OtherDevice, is_there
+from tests.training.small_recipes import on_a_tiny_teacher
+from trainers.catalogue import TRAINERS
 from trainers.finder.method import FinderMethod, FinderRecipe
+from trainers.loop import train
 from zoo import Faces
 from zoo.evaluation.labelled import read_labelled
 from zoo.evaluation.probe import probe_error
@@ -30,6 +35,32 @@ class WithoutEigh(torch.Tensor):
         assert function is not torch.linalg.eigh
         result = super().__torch_function__(function, types, args, kwargs)
         return result.as_subclass(torch.Tensor) if function is torch.Tensor.cpu else result
+
+
+@pytest.fixture
+def other_device(monkeypatch):
+    monkeypatch.setenv("ACCELERATE_TORCH_DEVICE", str(DEVICE))
+    AcceleratorState._reset_state(reset_partial_state=True)
+    with OtherDevice():
+        yield
+    AcceleratorState._reset_state(reset_partial_state=True)
+
+
+@pytest.mark.usefixtures("other_device")
+def test_the_papers_trainers_never_mix_devices(labelled, tiny_teacher, tmp_path):
+    with pytest.raises(AssertionError, match="add mixes devices"):
+        torch.ones(2).to(DEVICE) + torch.ones(2)
+    recipes, devices = on_a_tiny_teacher(labelled, tiny_teacher, tmp_path), []
+    for name in ("stylegan", "dife", "selftrain", "sgll"):
+        method_class, recipe_class, _ = TRAINERS[name]
+
+        class Watched(method_class):
+            def finish(self):
+                devices.append(all(map(is_there, self.parameters())))
+                return super().finish()
+
+        train(Watched, recipe_class(**recipes[name]), None, tmp_path / name)
+    assert devices == [True] * 4
 
 
 def test_the_finders_batches_send_no_float64_to_the_device(labelled):

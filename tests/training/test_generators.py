@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from safetensors.torch import save_file
 
 import zoo
+from tests.photos import CAT, PERSON
 from trainers.catalogue import TRAINERS
 from trainers.dife.exploration import Domain
 from trainers.dife.method import DifeMethod
@@ -17,12 +18,18 @@ from trainers.dife.recipe import DifeRecipe
 from trainers.dife.synthesis import Synthesis, semantic_matching_loss
 from trainers.loop import train
 from trainers.recipe import RECIPES
+from trainers.stylegan.alignment import aligned
 from trainers.stylegan.discriminator import augment_some
 from trainers.stylegan.method import StyleGanMethod, StyleGanRecipe
 from trainers.teachers.cache import Teacher
 from trainers.teachers.stylegan import Generator, StyledConv
+from zoo.fitting.augment import context_crop
+from zoo.fitting.losses import in_view
+from zoo.geometry.crops import crop
 from zoo.models.embedding import Embedding
 from zoo.nn.matching import grid
+from zoo.registry import blueprint, read
+from zoo.runtime.networks import build
 
 SOURCES = [{"species": name, "path": name} for name in ("person", "cat")]
 TINY = {"encoder": {"down": [[8, 0], [16, 0], [16, 0]], "up": [16]}, "crop_size": 32, "channels": 16}
@@ -139,6 +146,26 @@ def test_alignment_undoes_tilts_and_loose_boxes(labelled):
     assert spread(align_by="dife-all") < spread() / 2
 
 
+def test_a_childs_faces_are_laid_where_its_parent_has_them():
+    model = build(blueprint(read("dife-all")))
+    crops = torch.tensor(context_crop(CAT.image, CAT.box, 96))[None].repeat(3, 1, 1, 1)
+    person = torch.tensor(crop(PERSON.image, PERSON.box, 96))[None]
+
+    def gap(like):
+        return (model.locate(aligned(crops, model, 96, like))[0] - model.locate(person)[0])[:, :2].norm(dim=-1).max()
+
+    assert gap(person) < gap(None) / 2
+
+
+def test_no_generated_face_is_mirrored(recipe):
+    synthesis = Synthesis(recipe.synthesis, recipe.model, 0, CPU)
+    for _ in range(8):
+        _, places, shown = synthesis._views(synthesis.faces)
+        for before, after in zip(places, shown, strict=True):
+            there = in_view(after).bool()
+            assert torch.linalg.lstsq(F.pad(before[there], (0, 1), value=1), after[there]).solution[:2].det() > 0
+
+
 def test_fresh_faces_are_new_at_every_step_and_are_learned(recipe, labelled):
     synthesis = Synthesis(recipe.synthesis.model_copy(update={"fresh": True}), recipe.model, 0, CPU)
     synthesis.consult(Teacher(recipe.teacher, CPU))
@@ -224,8 +251,8 @@ def test_precomputed_maps_stand_in_for_the_teacher(recipe, labelled, tmp_path):
     recipe = recipe.model_copy(update={"surface_maps": str(tmp_path / "maps"), "teacher": "none"})
     with pytest.raises(zoo.InputError, match="36 crops have no map"):
         train(DifeMethod, recipe, labelled, tmp_path / "run")
-    for crop in (tmp_path / "maps").glob("*.png"):
-        np.save(crop.with_suffix(".npy"), np.random.default_rng(0).normal(size=(40, 40, 16)))
+    for file in (tmp_path / "maps").glob("*.png"):
+        np.save(file.with_suffix(".npy"), np.random.default_rng(0).normal(size=(40, 40, 16)))
     card = zoo.from_pretrained(train(DifeMethod, recipe, labelled, tmp_path / "run")).card
     assert "precomputed surface maps" in card
     assert "M2 1" in card

@@ -12,6 +12,7 @@ from diffusers import (
     StableDiffusionXLPipeline,
     UNet2DConditionModel,
 )
+from PIL import Image, ImageOps
 from safetensors.torch import load_file
 from transformers import CLIPTextConfig, CLIPTextModel, CLIPTextModelWithProjection, CLIPTokenizer
 
@@ -195,6 +196,24 @@ def test_cycles_keep_the_consistent_candidates_and_sort_out_twins():
     assert partners == [1, 0, 2]
 
 
+def test_a_stray_that_follows_its_part_is_no_landmark_of_its_own():
+    torch.manual_seed(0)
+    shifts = 0.1 * torch.randn(40, 1, 2)
+    features = F.normalize(((grid(16) - shifts) @ (5 * torch.randn(2, 64)) + 7 * torch.rand(64)).cos(), dim=-1)
+    found = torch.stack([shifts + torch.tensor([[0, 0], [0, 0.3]]), 2 * torch.rand(40, 2, 2) - 1], 1)
+    found[:30, 1, 0] = shifts[:30, 0] + 0.5
+    (points, _), _ = survivors(features.mT.unflatten(2, (16, 16)), found, 2, by_cycles=True)
+    torch.testing.assert_close(points, found[:, :, 0])
+
+
+@pytest.mark.usefixtures("teacher")
+def test_the_shipped_model_reads_a_mirror_image_as_the_mirror_of_its_face():
+    model, image = zoo.from_pretrained("sgll-human", device="cpu"), Image.fromarray(face(336)[0].numpy())
+    plain, mirrored = (model.annotate(one, [[-0.5, -0.5, 335.5, 335.5]]) for one in (image, ImageOps.mirror(image)))
+    assert gaps(plain.points[0], [335, 0] + mirrored.points[0, model.config.mirror] * [-1, 1]).max() < 1
+    assert plain.angles == pytest.approx(mirrored.angles * [-1, 1, -1], abs=0.5)
+
+
 def test_dinov2_learns_landmarks_from_one_example(labelled, teacher, tmp_path):
     row = json.loads((labelled / "cat" / "metadata.jsonl").read_text().splitlines()[0])
     example = {"photo": "first.jpg", "points": row["points"][::2]}
@@ -212,7 +231,15 @@ def test_dinov2_learns_landmarks_from_one_example(labelled, teacher, tmp_path):
     sources = [{"species": "any", "path": str(path)} for path in (tmp_path, labelled / "cat", labelled / "person")]
     model = {"backbone": teacher, "landmarks": 3}
     recipe = SgllRecipe(
-        sources=sources, example=example, model=model, steps=90, epochs=2, batch_size=6, views=1, learning_rate=0.001
+        sources=sources,
+        example=example,
+        model=model,
+        mirror_image=True,
+        steps=90,
+        epochs=2,
+        batch_size=6,
+        views=1,
+        learning_rate=0.001,
     )
     trained = zoo.from_pretrained(train(SgllMethod, recipe, None, tmp_path / "run"))
     image, box, truth = PERSON.moved(-17, 1.1)

@@ -30,7 +30,7 @@ class Keeping:
 
     @torch.no_grad()
     def batch(self, count: int, shape_change: float, rng: np.random.Generator) -> Kept:
-        crops = self.faces.crops[rng.choice(len(self.faces.odds), count, p=self.faces.odds)].to(self.device)
+        crops = self.faces.crops[rng.choice(len(self.faces.odds), count, p=self.faces.odds).tolist()].to(self.device)
         warp = Warp.random(count, shape_change, rng.random() < 0.5, self.device)
         views = occlude(recolour(warp.render(crops, CONTEXT, self.keeper.config.crop_size)), 0.15)
         views = views.permute(0, 2, 3, 1).contiguous()

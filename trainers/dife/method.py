@@ -185,6 +185,6 @@ class DifeMethod(Method):
 
     def _draw(self, count: int, rng: np.random.Generator, kin: Kin | None = None) -> tuple[Tensor, Taught]:
         drawn = rng.choice(len(self.faces.odds), count, p=self.faces.odds)
-        chosen = torch.tensor(kin.chain(drawn[0], count, rng) if kin else drawn)
+        chosen = torch.tensor(kin.chain(int(drawn[0]), count, rng) if kin else drawn)
         features = self.faces.features[chosen].to(self.device, fast_dtype(self.device))
         return chosen, Taught(features, self.parts.of(chosen, self.device))

@@ -28,7 +28,7 @@ class Agreement(NamedTuple):
             for head, row in zip(photo.heads, fits, strict=True):
                 if row.max(initial=0) >= MIN_OVERLAP:
                     gaps.append(np.linalg.norm(seen[row.argmax()].points - head.points, axis=1) / sides(head.box))
-        gap = float(np.nanmedian(gaps)) if np.isfinite(gaps).any() else np.nan
+        gap = float(np.nanmedian(gaps)) if np.isfinite(np.array(gaps)).any() else np.nan
         return cls(len(held_back), sum(len(photo.heads) for photo in held_back), len(gaps), others, gap)
 
     def __str__(self) -> str:

@@ -100,5 +100,5 @@ def head_counts(splits: Iterable[Split]) -> dict[str, int]:
 
 def in_memory(photo: Photo) -> Photo:
     """With its pixels, no larger than a small network needs, since decoding would take as long as learning."""
-    smallest = min((sides(head.box) for head in photo.heads), default=0)
+    smallest = min((float(sides(head.box)) for head in photo.heads), default=0)
     return photo.reduced(min(1.0, KEPT_HEAD / smallest if smallest else KEPT_SIDE / max(photo.size)))

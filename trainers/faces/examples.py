@@ -87,7 +87,7 @@ class Examples:
 
 
 def some(items: Sequence, count: int, rng: np.random.Generator) -> list:
-    return [items[index] for index in rng.integers(len(items), size=count)]
+    return [items[index] for index in rng.integers(len(items), size=count).tolist()]
 
 
 def _identity(view: View) -> tuple[int, bool]:

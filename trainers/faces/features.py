@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -15,13 +14,10 @@ from trainers.faces.pictures import Picture
 from zoo.files import atomic, cache_folder
 from zoo.runtime.workers import in_parallel
 
-T = TypeVar("T")
-U = TypeVar("U")
-
 STEP = 1 / 16  # of a stored feature; the decoders clip theirs to the range that this leaves
 
 
-def with_progress(work: Callable[[T], U], pictures: Sequence[T], title: str) -> Iterable[U]:
+def with_progress[T, U](work: Callable[[T], U], pictures: Sequence[T], title: str) -> Iterable[U]:
     return tqdm(
         in_parallel(work, pictures), desc=title, total=len(pictures), unit="picture", leave=False, mininterval=5
     )

@@ -85,5 +85,5 @@ def choose_threshold(spotter: Spotter, held_back: Sequence[Photo]) -> float:
 
 def _from_afar(photo: Photo) -> Photo:
     """As blurred as if its first head were `DISTANT`."""
-    small = photo.reduced(min(1, DISTANT / sides(photo.heads[0].box))).image()
+    small = photo.reduced(min(1, DISTANT / float(sides(photo.heads[0].box)))).image()
     return photo._replace(kept=small.resize(photo.size, Image.Resampling.BILINEAR))

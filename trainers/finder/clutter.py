@@ -30,7 +30,8 @@ def clutter(textures: Textures, rng: np.random.Generator) -> Image.Image:
         pen.line(rng.uniform(0, size, 4).tolist(), _paint(rng), int(rng.integers(1, 9)))
     for _ in range(rng.integers(0, 3)):
         word = "".join(rng.choice(list(string.ascii_letters + string.digits), rng.integers(1, 8)))
-        pen.text(rng.uniform(0, size, 2).tolist(), word, _paint(rng), ImageFont.load_default(rng.uniform(16, 90)))
+        x, y = rng.uniform(0, size, 2)
+        pen.text((x, y), word, _paint(rng), ImageFont.load_default(rng.uniform(16, 90)))
     return picture.reduce(SMOOTHING)
 
 

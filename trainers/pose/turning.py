@@ -51,7 +51,7 @@ def turned_views(
     """Pictures of heads that are drawn by their `odds`, each with its rotation (3, 3) and the estimate behind that."""
     rng = np.random.default_rng(0)
     odds = odds * [(abs(turns(one.rotation)) < FRONTAL) * one.sureness**2 + 1e-9 for one in estimates]
-    for estimate in (estimates[index] for index in rng.choice(len(odds), count, p=odds / odds.sum())):
+    for estimate in (estimates[index] for index in rng.choice(len(odds), count, p=odds / odds.sum()).tolist()):
         turn = to_matrices(rng.uniform(-1, 1, 3) * [*widest, 0])
         x, y = rng.normal(SIDE / 2, 0.02 * SIDE, 2)
         window = Window(x, y, SIDE * CONTEXT / STORED * rng.uniform(0.88, 1.08), rng.normal(0, 12), rng.random() < 0.5)

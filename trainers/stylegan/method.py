@@ -81,14 +81,15 @@ class StyleGanMethod(Method):
         crops = self._faces(BoxedPhotos(recipe, data, device))
         # A generator would learn to draw the padding of boxes that reach past their photos.
         padded = (crops.numpy() == PADDING).all(-1).mean((1, 2))
-        self.crops = crops[padded <= max(MOST_PADDING, np.quantile(padded, 0.25))]
+        self.crops = crops[torch.tensor(padded <= max(MOST_PADDING, np.quantile(padded, 0.25)))]
 
     def optimizer(self, recipe: Recipe) -> torch.optim.Optimizer:
         trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
         return torch.optim.Adam(trained, recipe.learning_rate, betas=(0.0, 0.99), fused=True)
 
     def batch(self, rng: np.random.Generator) -> Tensor:
-        images = self.crops[rng.integers(len(self.crops), size=self.recipe.batch_size)].to(self.device) / 127.5 - 1
+        chosen = torch.from_numpy(rng.integers(len(self.crops), size=self.recipe.batch_size))
+        images = self.crops[chosen].to(self.device) / 127.5 - 1
         images[::2] = images[::2].flip(2)
         return images.permute(0, 3, 1, 2)
 

@@ -21,7 +21,7 @@ def renamed(trained: Dife, **changes: Any) -> Dife:
     model = Dife(trained.config.model_copy(update={"mirror": ()} | changes))
     kept = {name: tensor for name, tensor in trained.state_dict().items() if not name.startswith("points.")}
     model.load_state_dict(model.state_dict() | kept)
-    return model.to(memory_format=torch.channels_last).eval().requires_grad_(False)  # type: ignore[call-overload]
+    return model.to(memory_format=torch.channels_last).eval().requires_grad_(False)
 
 
 @torch.no_grad()

@@ -112,7 +112,7 @@ def _picture(
     box = boxes[rng.integers(len(boxes))]
     pitches = sorted({tile.pitch for tile in tiles if sides(box) < tile.largest})
     side = CELLS * pitches[rng.integers(len(pitches)) if rng.random() < 0.3 else 0] * np.exp(rng.normal(0, 0.2))
-    room = max(0.1 * side, 0.4 * (side - sides(box)))
+    room = max(0.1 * side, 0.4 * float(side - sides(box)))
     x, y = centres(box) + rng.uniform(-room, room, 2) if rng.random() < 0.75 else rng.uniform(0.1, 0.9, 2) * image.size
     roll = rng.uniform(-180, 180) if augmentation.any_roll and rng.random() < 0.8 else rng.normal(0, 8)
     window = Window(x, y, side, roll, augmentation.mirrored and rng.random() < 0.5)
@@ -122,7 +122,7 @@ def _picture(
     shown: list[Subject | Sighting] = [*scene.subjects, *heads]
     for one in shown:
         centre = CELLS * (window.to_view(centres(one.box)) + 1)
-        add_centre(maps, centre, 2 * CELLS * sides(one.box) / side, window.roll_in_view(one.roll))
+        add_centre(maps, centre, float(2 * CELLS * sides(one.box) / side), window.roll_in_view(one.roll))
     return weathered(window.cut(image, CELLS * tiling.patch), seed), maps
 
 

@@ -90,7 +90,7 @@ def train_reader(reader: PointReader, views: Views, schedule: Schedule, is_head:
     if states:
         reader.load_state_dict({name: torch.stack([one[name] for one in states]).mean(0) for name in states[0]})
     run(reader, everything, round((1 - share * len(folds)) * schedule.steps), start=not states)
-    guesses = _guess(reader, views, everything[views.plain][~held_out], is_head) | guesses
+    guesses = _guess(reader, views, everything[views.plain][torch.from_numpy(~held_out)], is_head) | guesses
     points, scores = (np.array(values) for values in zip(*(guesses[number] for number in range(count)), strict=True))
     return Guesses(points, scores, held_out)
 

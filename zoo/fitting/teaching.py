@@ -74,7 +74,7 @@ def teach(
     """A fitted model, and the labels that look wrong. `start` was asked: it is `base`, or a model fitted from that."""
     device, pairs = choose_device(device_name), None if pairs is None else list(pairs)
     mirror, template = partners(names, pairs), None
-    photos = [photos[index] for index in np.random.default_rng(0).permutation(len(photos))]
+    photos = [photos[index] for index in np.random.default_rng(0).permutation(len(photos)).tolist()]
     # A finder that was tuned to bodies would pass them off as heads.
     of_bodies = isinstance(start.config, FittedConfig) and start.config.layout
     if scenes := None if of_bodies else head_scenes(photos, base.spotter, effort is None or effort.corrects):
@@ -164,7 +164,7 @@ def _new_reader(
 
 
 def _built(sizes: DecoderSizes, points: int) -> PointReader:
-    return PointReader(PointReaderConfig(sizes=sizes, points=points)).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return PointReader(PointReaderConfig(sizes=sizes, points=points)).to(memory_format=torch.channels_last)
 
 
 def _judged(

@@ -142,7 +142,7 @@ def _frame(stream: Any, decoded: Any, index: int, time: float | None, mirrored: 
 
 def _is_mirrored(decoded: Any) -> bool:
     matrix = decoded.side_data.get("DISPLAYMATRIX")
-    return matrix is not None and np.linalg.det(np.frombuffer(matrix, np.int32).reshape(3, 3)[:2, :2]) < 0
+    return matrix is not None and float(np.linalg.det(np.frombuffer(matrix, np.int32).reshape(3, 3)[:2, :2])) < 0
 
 
 def _as_shown(decoded: Any, width: int, mirrored: bool, mode: str, side: int | None = None) -> Image.Image:

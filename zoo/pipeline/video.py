@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from PIL import Image
@@ -25,8 +25,6 @@ from zoo.media.source import Source
 from zoo.pipeline.photos import Photo
 from zoo.pipeline.smoothing import smoothed
 from zoo.visibility import VISIBLE
-
-T = TypeVar("T")
 
 BOXED = 8  # decoded frames with given boxes, in one call of the model
 EDGES = np.array([[-1, 0], [0, -1], [1, 0], [0, 1]])
@@ -146,7 +144,7 @@ def _marks(faces: Faces) -> list[np.ndarray]:
     ]
 
 
-def _until_failure(items: Iterable[T], failures: list[InputError]) -> Iterator[T]:
+def _until_failure[T](items: Iterable[T], failures: list[InputError]) -> Iterator[T]:
     try:
         yield from items
     except InputError as error:  # kept for later, so that the frames before it get their results

@@ -21,7 +21,7 @@ def histogram(title: str, values: np.ndarray, low: float, high: float, unit: str
     """`values` (N,) past `low` or `high` count in the outermost bars."""
     values = values[np.isfinite(values)]
     counts = np.histogram(values.clip(low, high), BINS, (low, high))[0]
-    heights, step = np.where(counts, np.maximum(1.5, HEIGHT * counts / max(1, counts.max())), 0), WIDTH / BINS
+    heights, step = np.where(counts, np.maximum(1.5, HEIGHT * counts / max(1, int(counts.max()))), 0), WIDTH / BINS
     bars = "".join(
         f"M{at * step:.0f} {HEIGHT}v-{tall:.1f}h{0.9 * step:.0f}v{tall:.1f}z" for at, tall in enumerate(heights)
     )

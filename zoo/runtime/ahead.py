@@ -3,14 +3,11 @@
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from zoo.runtime.workers import threads
 
-T = TypeVar("T")
 
-
-def ahead(items: Iterator[T], count: int) -> Iterator[T]:
+def ahead[T](items: Iterator[T], count: int) -> Iterator[T]:
     """The same `items`, none of them None, made on a thread of their own up to `count` in advance."""
     if threads() == 1:
         yield from items

@@ -7,16 +7,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 MOST = 8  # threads; each may hold a decoded photo
 _local = threading.local()
 
 
-def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+def in_parallel[T, U](work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
     """Like `map`, a few items ahead. A lone item is worked on by the caller."""
     count = threads()
     if count == 1 or (isinstance(items, list) and len(items) < 2):
@@ -31,7 +27,7 @@ def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
         yield pending.popleft().result()
 
 
-def together(here: Callable[[], T], there: Callable[[], U]) -> tuple[T, U]:
+def together[T, U](here: Callable[[], T], there: Callable[[], U]) -> tuple[T, U]:
     """Both results: the caller works on the first while the pool works on the second."""
     if (count := threads()) == 1:
         return here(), there()
@@ -39,7 +35,7 @@ def together(here: Callable[[], T], there: Callable[[], U]) -> tuple[T, U]:
     return here(), pending.result()
 
 
-def serially(work: Callable[[], T]) -> T:
+def serially[T](work: Callable[[], T]) -> T:
     """The result of `work` on the one thread that calls PyTorch and makes graphs.
 
     MPS crashes when threads call it at once. And OpenMP hangs in a forked child, but only on a thread that had used it.
