@@ -93,7 +93,7 @@ def album(paths: list[Path], count: int, folder: Path) -> Path:
 def pan(photo: Image.Image, size: tuple[int, int], count: int, path: Path) -> Path:
     """A video of `count` frames, in which `photo` turns and slides."""
     scene = photo.resize((size[0] + 100, round(photo.height / photo.width * (size[0] + 100))))
-    sways = np.sin(np.arange(count) / 15).tolist()
-    views = (scene.rotate(4 * sway, translate=(40 * sway - 50, 0)).crop((0, 0, *size)) for sway in sways)
+    sways = np.sin(np.arange(count) / 15)
+    views = (scene.rotate(4 * sway, translate=(round(40 * sway) - 50, 0)).crop((0, 0, *size)) for sway in sways)
     write_video(path, ((index / 30, view) for index, view in enumerate(views)))
     return path

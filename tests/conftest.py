@@ -73,10 +73,12 @@ def hub(monkeypatch, tmp_path):
     """A stand-in Hub on loopback, which the real client in this process and its children is pointed at."""
     with StandInHub() as server:
         settings = {"HF_ENDPOINT": server.address, "HF_HUB_CACHE": str(tmp_path / "hub"), "HF_TOKEN": TOKEN}
+        settings["HF_HUB_ETAG_TIMEOUT"] = "10"  # the default, in place of any that is meant for the real Hub
         for name, value in (settings | {"HF_HUB_DISABLE_XET": "1", "NO_PROXY": "127.0.0.1"}).items():
             monkeypatch.setenv(name, value)
         template = server.address + "/{repo_id}/resolve/{revision}/{filename}"
         constants = {"ENDPOINT": server.address, "HF_HUB_CACHE": settings["HF_HUB_CACHE"], "HF_HUB_DISABLE_XET": True}
+        constants["HF_HUB_ETAG_TIMEOUT"] = 10
         for name, value in (
             constants | {"HUGGINGFACE_CO_URL_TEMPLATE": template, "HF_TOKEN_PATH": str(tmp_path / "token")}
         ).items():

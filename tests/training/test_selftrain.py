@@ -71,7 +71,7 @@ def noisy_start(planted, stop=None):
 @pytest.mark.parametrize(
     "choice",
     [
-        {"landmarks": 8, "spares": 1, "self_labelling": True, "steps": 400, "rounds": 4},
+        {"landmarks": 8, "self_labelling": True, "steps": 400, "rounds": 4},
         {"steps": 240, "rounds": 3, "first_round": 2},
     ],
     ids=["chosen", "merged"],

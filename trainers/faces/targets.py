@@ -89,7 +89,7 @@ class SceneTargets(Centres):
 
 def _scene_targets(picture: Picture, cell: float) -> np.ndarray:
     maps = blank_centres(round(picture.size / cell))
-    y, x = (axis + 0.5 for axis in np.indices(maps.shape[1:], sparse=True))
+    x, y = np.meshgrid(np.arange(maps.shape[2]) + 0.5, np.arange(maps.shape[1]) + 0.5)
     for layer in picture.layers:
         own = layer.covers(x * cell, y * cell)
         maps[0, own], maps[-1, own] = 0, layer.photo.complete

@@ -36,8 +36,9 @@ def add_centre(maps: np.ndarray, centre: np.ndarray, side: float, roll: float, s
     """Put a head, measured in cells, into those of one scene's `maps` (6, H, W) in which it is `shown`."""
     (left, top), (y, x) = centre, np.indices(maps.shape[1:]) + 0.5
     heat = shown * np.exp(-((x - left) ** 2 + (y - top) ** 2) / (2 * max(0.7, SPREAD * side) ** 2))
-    values = np.broadcast_arrays(heat, (left - x) / side, (top - y) / side, side, roll)
-    maps[:-1] = np.where(heat > maps[0], values, maps[:-1])
+    values = np.stack(np.broadcast_arrays(heat, (left - x) / side, (top - y) / side, side, roll))
+    nearer = heat > maps[0]
+    maps[:-1, nearer] = values[:, nearer]
 
 
 def finder_losses(scan: Scan, targets: Centres) -> dict[str, Tensor]:

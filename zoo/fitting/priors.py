@@ -50,7 +50,8 @@ def set_anchors(decoder: PointDecoder, views: Views, rows: Tensor, is_head: bool
     shares, anchors = known / known.sum(0).clip(1), np.zeros(decoder.anchors.shape)
     if is_head:
         places = as_complex(marks.cpu().numpy())
-        arms, targets = places[:, :-1] - places[:, -1:], np.nan_to_num(as_complex(points) - places[:, -1:])
+        arms, offsets = places[:, :-1] - places[:, -1:], as_complex(points) - places[:, -1:]
+        targets = np.nan_to_num(offsets)
         systems = np.tensordot(shares, arms.conj()[:, :, None] * arms[:, None], (0, 0))
         moments = (shares * targets).T @ arms.conj()
         blends = np.linalg.solve(systems + RIDGE / count * np.eye(arms.shape[1]), moments[..., None])[..., 0]

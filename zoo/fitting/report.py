@@ -65,7 +65,8 @@ def doubts(
 ) -> tuple[Doubt, ...]:
     """From each subject's visible `labels` and `guesses` (S, K, 2) in box widths, and the guesses' `scores` (S, K)."""
     partners, own = np.array(scheme.mirror), np.arange(len(scheme.names))
-    gaps, crossed = (np.linalg.norm(labels - guesses[:, order], axis=-1) for order in (own, partners))
+    offsets = labels - guesses[:, own], labels - guesses[:, partners]
+    gaps, crossed = (np.linalg.norm(one, axis=-1) for one in offsets)
     usual = np.ma.median(np.ma.masked_invalid(gaps), 0).filled(np.inf)
     swapped = (partners >= 0) & (gaps > np.maximum(SWAPPED, 2 * usual)) & (crossed < BETTER * gaps)
     swapped &= (swapped | np.isnan(gaps))[:, partners] & (scores[:, partners] > SURE)

@@ -44,12 +44,13 @@ def reach(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 
 def areas(boxes: np.ndarray) -> np.ndarray:
     """(..., 4) → (...,)"""
-    return np.clip(boxes[..., 2:] - boxes[..., :2], 0, None).prod(-1)
+    return (boxes[..., 2:] - boxes[..., :2]).clip(0).prod(-1)
 
 
 def intersections(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """(N, 4) and (M, 4) → the shared areas (N, M)."""
-    return areas(np.concatenate([np.maximum(a[:, None, :2], b[:, :2]), np.minimum(a[:, None, 2:], b[:, 2:])], -1))
+    low, high = np.maximum(a[:, None, :2], b[:, :2]), np.minimum(a[:, None, 2:], b[:, 2:])
+    return areas(np.concatenate([low, high], -1))
 
 
 def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:

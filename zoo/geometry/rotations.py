@@ -35,7 +35,8 @@ def turns(matrices: np.ndarray) -> np.ndarray:
 
     It is the yaw of a level head, and unlike the yaw it stays as the head nods or the picture rolls.
     """
-    return np.degrees(np.arcsin(np.clip(-matrices[..., 2, 0], -1, 1)))
+    sines = (-matrices[..., 2, 0]).clip(-1, 1)
+    return np.degrees(np.arcsin(sines))
 
 
 def degrees_apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -50,7 +50,8 @@ def _next(before: deque[Record], waiting: deque[Record], seconds: float) -> Reco
         weights = np.exp(-((offsets / seconds) ** 2) / 2) * (
             np.abs(offsets) <= min(-offsets.min(), offsets.max()) + 1e-3
         )
-        boxes[row] = np.average([other.faces.boxes[at] for other, at in near], 0, weights)
+        box = np.average([other.faces.boxes[at] for other, at in near], 0, weights)
+        boxes[row] = box
         found = np.array([other.faces.points[at] for other, at in near])
         trust = (
             weights[:, None]

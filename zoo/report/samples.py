@@ -22,7 +22,9 @@ def least_sure(results: Results) -> list[Sample]:
     rows = np.flatnonzero(results.sureness < DOUBTFUL)
     rows = rows[np.argsort(results.sureness[rows], kind="stable")]
     heads = results.heads[rows]
-    scenes = np.stack([heads["file"], np.where(heads["frame"] == NONE, rows, heads["track"]), seconds(heads) // SCENE])
+    is_still = heads["frame"] == NONE
+    tracks = np.where(is_still, rows, heads["track"])
+    scenes = np.stack([heads["file"], tracks, seconds(heads) // SCENE])
     return _of_heads(results, rows[np.sort(np.unique(scenes, axis=1, return_index=True)[1])[:HEADS]])
 
 

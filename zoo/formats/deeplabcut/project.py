@@ -36,7 +36,8 @@ def write(pictures: list[Picture], names: Sequence[str], path: Path, home: Path)
     most = max(1, *(len(picture.faces) for picture in pictures))
     values, several = np.full((len(pictures), most, len(names), 2), np.nan), most > 1
     for row, picture in zip(values, pictures, strict=True):
-        row[: len(picture.faces)] = np.where(_shown(picture)[..., None], picture.faces.points.round(2), np.nan)
+        shown = np.where(_shown(picture)[..., None], picture.faces.points.round(2), np.nan)
+        row[: len(picture.faces)] = shown
     rows = pd.MultiIndex.from_product([*([part] for part in IMAGES.split("/")), [picture.name for picture in pictures]])
     write_twins(values, rows, SCORER, names, sheet := path.parent / IMAGES / f"CollectedData_{SCORER}.csv")
     seal(sheet.with_suffix(".h5"))
@@ -80,7 +81,8 @@ def read(path: Path) -> Iterator[Record]:
                     raise InputError(
                         f"{sheet.file}: {picture} is labelled twice, with {names[place[0]]} in two places; keep one"
                     )
-                points[place] = np.fmax(points[place], value)
+                known = np.fmax(points[place], value)
+                points[place] = known
     for photo, animals in photos.items():
         for points in animals.values():
             if (halves := np.isnan(points).sum(1) == 1).any():
