@@ -169,11 +169,9 @@ def test_no_generated_face_is_mirrored(recipe):
 def test_fresh_faces_are_new_at_every_step_and_are_learned(recipe, labelled):
     synthesis = Synthesis(recipe.synthesis.model_copy(update={"fresh": True}), recipe.model, 0, CPU)
     synthesis.consult(Teacher(recipe.teacher, CPU))
-    torch.manual_seed(0)  # as for the fixed faces, whose surfaces these must then equal
-    _, faces, surfaces = synthesis._new_faces(6)
+    _, faces, surfaces = synthesis._new_faces(6, 0)  # the fixed faces' seed
     assert torch.equal(faces, synthesis.faces)
     assert (surfaces - synthesis.surfaces).norm(dim=2).mean() < 0.05
-    assert not torch.equal(synthesis._new_faces(6)[1], faces)
     model, rng, history = Embedding(recipe.model), np.random.default_rng(0), []
     optimizer = torch.optim.Adam([*model.parameters(), *synthesis.parameters()], 0.01)
     for step in [0] * 19 + [2]:
@@ -182,6 +180,7 @@ def test_fresh_faces_are_new_at_every_step_and_are_learned(recipe, labelled):
         sum(losses.values()).backward()
         optimizer.step()
         history.append(losses["generator"].item())
+    assert not torch.equal(*(synthesis._new_faces(6, seed)[1] for seed in (1, 2)))
     assert len(batch.views) == 4 * len(batch.queries)
     assert "inter" in losses
     assert np.mean(history[-5:]) < 0.9 * np.mean(history[:2])
@@ -192,6 +191,11 @@ def test_the_papers_recipes_are_valid(method):
     recipes = [TRAINERS[method][1].read(path.stem, method, {}) for path in RECIPES.glob(f"{method}-*.toml")]
     assert len(recipes) > 2
     assert not any("test" in source.path for recipe in recipes for source in recipe.sources)
+
+
+def test_latents_owe_nothing_to_the_weights_that_their_seed_gave():
+    network = generator(seed=0)
+    assert F.cosine_similarity(network.draw(16, seed=0), network.style["1"].weight).mean() < 0.3
 
 
 def test_exploration_reaches_a_planted_geometry():

@@ -13,7 +13,7 @@ TRUNCATION = 0.7
 MEAN_OF = 4096  # latents
 RATE = 0.15  # of a step, in standard deviations of w
 NATURALNESS = 0.3  # the pull towards the mean w
-CLOSE_ENOUGH = 0.02  # mean squared error of the standardised features
+CLOSE_ENOUGH = 0.02  # squared distance between two layouts
 
 
 class Domain:
@@ -21,8 +21,7 @@ class Domain:
 
     def __init__(self, generator: Generator, layer: int) -> None:
         self.generator, self.layer = generator.eval().requires_grad_(False), layer
-        z = torch.randn(MEAN_OF, generator.latent, generator=torch.Generator().manual_seed(0))
-        w = generator.map(z.to(next(generator.parameters()).device))
+        w = generator.map(generator.draw(MEAN_OF))
         self.w_spread, self.w_mean = torch.std_mean(w, 0)
         features = generator(w[:32].lerp(self.w_mean, 1 - TRUNCATION), up_to=layer).features
         self.spread, self.mean = torch.std_mean(features, (0, 2, 3), keepdim=True)
@@ -45,12 +44,11 @@ class Domain:
     @torch.enable_grad()
     def explore(self, start: Tensor, target: Tensor, steps: int) -> Tensor:
         """Move w from `start` (N, L) until its features are near `target` (N, C, H, W), or for `steps` at most."""
-        target = F.interpolate(target.detach().float(), self.layer, mode="bilinear", antialias=True)
+        target = _layout(F.interpolate(target.detach().float(), self.layer, mode="bilinear", antialias=True))
         offset = ((start - self.w_mean) / self.w_spread).requires_grad_()
         optimizer = torch.optim.Adam([offset])
         for step in range(steps):
-            # Without each channel's mean, which tells of light and colour rather than of geometry.
-            errors = (self.features(self.w_mean + offset * self.w_spread) - target).var((2, 3)).mean(1)
+            errors = (_layout(self.features(self.w_mean + offset * self.w_spread)) - target).square().sum(1)
             if errors.max() < CLOSE_ENOUGH:
                 break
             optimizer.param_groups[0]["lr"] = RATE * (1 - step / steps)
@@ -58,3 +56,11 @@ class Domain:
             (errors + NATURALNESS * offset.square().mean(1)).sum().backward()
             optimizer.step()
         return self.w_mean + offset.detach() * self.w_spread
+
+
+def _layout(features: Tensor) -> Tensor:
+    """(N, C, H, W) → unit vectors (N, C·H·W), without the means and the strength, which tell of light and colour.
+
+    A converter's features are fainter than any face's, and matching that would lead to dark, blank ones.
+    """
+    return F.normalize((features - features.mean((2, 3), keepdim=True)).flatten(1))

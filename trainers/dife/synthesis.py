@@ -70,7 +70,7 @@ class Synthesis(nn.Module):
         self.domains = [Domain.load(Path(path), settings.layer, device) for path in settings.generators.values()]
         if len(sizes := {domain.generator.latent for domain in self.domains}) > 1:
             raise InputError(f"the generators must share one z, but their latents have {sorted(sizes)} numbers")
-        z = torch.randn(settings.latents, sizes.pop(), generator=torch.Generator().manual_seed(seed))
+        z = self.domains[0].generator.draw(settings.latents, seed)
         self.w = [domain.latents(z) for domain in self.domains]
         self.faces = torch.from_numpy(
             np.stack([domain.generator.pictures(w, self.size) for domain, w in zip(self.domains, self.w, strict=True)])
@@ -104,9 +104,9 @@ class Synthesis(nn.Module):
         surfaces = F.normalize((cells - self.means.to(cells.device)) @ self.axes.to(cells.device), dim=-1)
         return F.pad(surfaces, (0, self.channels - surfaces.shape[-1])).movedim(-1, 2)
 
-    def _new_faces(self, count: int) -> tuple[list[Tensor], Tensor, Tensor]:
+    def _new_faces(self, count: int, seed: int) -> tuple[list[Tensor], Tensor, Tensor]:
         """For `count` new values of z: each domain's w, the faces (D, N, S, S, 3), and their surfaces."""
-        z = torch.randn(count, self.domains[0].generator.latent)
+        z = self.domains[0].generator.draw(count, seed)
         ws = [domain.latents(z) for domain in self.domains]
         faces = np.stack([domain.generator.pictures(w, self.size) for domain, w in zip(self.domains, ws, strict=True)])
         box = np.array([0, 0, self.size, self.size]) - 0.5
@@ -132,7 +132,7 @@ class Synthesis(nn.Module):
     def batch(self, rng: np.random.Generator, step: int) -> Generated:
         domains, count = len(self.domains), self.settings.batch_size
         if self.settings.fresh:
-            ws, faces, surfaces = self._new_faces(count)
+            ws, faces, surfaces = self._new_faces(count, int(rng.integers(2**62)))
         else:
             chosen = torch.randint(self.settings.latents, (count,))
             ws, faces, surfaces = [w[chosen] for w in self.w], self.faces[:, chosen], self.surfaces[:, chosen]

@@ -126,8 +126,7 @@ class StyleGanMethod(Method):
 
     def _samples(self, size: int) -> Tensor:
         """uint8 (SAMPLES, size, size, 3), from the same latents every time."""
-        z = torch.randn(SAMPLES, self.model.latent, generator=torch.Generator().manual_seed(0))
-        return torch.from_numpy(self.model.pictures(self.model.map(z.to(self.model.to_rgb1.bias.device)), size))
+        return torch.from_numpy(self.model.pictures(self.model.map(self.model.draw(SAMPLES)), size))
 
     def _augment(self, images: Tensor) -> Tensor:
         return augment_some(images, self.probability) if self.recipe.ada else augment(images)

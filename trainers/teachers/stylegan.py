@@ -106,6 +106,14 @@ class Generator(nn.Module):
             side = 4 << (index + 1) // 2
             self.noises.register_buffer(f"noise_{index}", torch.randn(1, 1, side, side))
 
+    def draw(self, count: int, seed: int = 0) -> Tensor:
+        """Repeatable values of z (N, L).
+
+        From NumPy: under a run's seed PyTorch would give the mapping's own first weights, which make monstrous faces.
+        """
+        z = np.random.default_rng(seed).standard_normal((count, self.latent), np.float32)
+        return torch.from_numpy(z).to(self.to_rgb1.bias.device)
+
     def map(self, z: Tensor) -> Tensor:
         """Normal `z` (N, L) → w (N, L)"""
         w = z * (z.square().mean(1, keepdim=True) + 1e-8).rsqrt()
