@@ -18,9 +18,18 @@ from zoo.evaluation.labelled import read_labelled
 from zoo.evaluation.transfer import transfer_error
 from zoo.pipeline.base import Pipeline
 
+SHORT: dict[str, Any] = {
+    "steps": 400,
+    "face_size": 154,
+    "synthesis.fresh": False,
+    "synthesis.latents": 250,
+    "synthesis.batch_size": 3,
+}
+SHORT["synthesis.generators"] = {name: f"runs/stylegan-aligned-{name}/model" for name in ("human", "cat", "dog")}
+
 
 def without(*terms: str) -> tuple[str, dict[str, Any]]:
-    return "generated", {f"synthesis.{term}": 0 for term in terms}
+    return "generated", SHORT | {f"synthesis.{term}": 0 for term in terms}
 
 
 def some(species: str, limit: int) -> dict[str, Any]:
@@ -36,14 +45,13 @@ STUDIES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
         "K2-M1-M2": without("surface"),
         "K1-K2-M2": without("intra"),
         "K1-K2-M1": without("inter"),
-        "photos": ("generated", {"losses": {}, "synthesis": None}),
-        "every-term": ("generated", {"losses": {}}),
+        "photos": ("paper", {"synthesis": None}),
     },
     "sgll": {
         "whole": ("cat", {}),
         "no-self-attention": ("cat", {"self_attention": False}),
         "no-cycle-consistency": ("cat", {"cycle_consistency": False}),
-        "quarter-of-the-data": ("cat", some("cat", 245)),
+        "quarter-of-the-data": ("cat", some("cat", 150)),
         "dog": ("cat", some("dog", 400) | {"example": None}),
     },
 }
@@ -61,7 +69,7 @@ def measure(model: Pipeline, data: Path, species: list[str]) -> dict[str, float]
 def main(study: str, data: str, runs: str, *changes: str) -> None:
     (method, recipe_class, _), variants = TRAINERS[study], STUDIES[study]
     for name, (base, own) in variants.items():
-        recipe, start = recipe_class.read(base, study, parse_changes(changes) | own), time.perf_counter()
+        recipe, start = recipe_class.read(base, study, own | parse_changes(changes)), time.perf_counter()
         folder = train(method, recipe, Path(data), Path(runs) / name)
         figures = {"seconds": time.perf_counter() - start}
         figures |= measure(zoo.from_pretrained(folder), Path(data), [source.species for source in recipe.sources])

@@ -16,6 +16,7 @@ from trainers.dife.exploration import Domain
 from trainers.dife.method import DifeMethod
 from trainers.dife.recipe import DifeRecipe
 from trainers.dife.synthesis import Synthesis, semantic_matching_loss
+from trainers.dife.views import loose_views
 from trainers.loop import train
 from trainers.recipe import RECIPES
 from trainers.stylegan.alignment import aligned
@@ -157,13 +158,14 @@ def test_a_childs_faces_are_laid_where_its_parent_has_them():
     assert gap(person) < gap(None) / 2
 
 
-def test_no_generated_face_is_mirrored(recipe):
-    synthesis = Synthesis(recipe.synthesis, recipe.model, 0, CPU)
-    for _ in range(8):
-        _, places, shown = synthesis._views(synthesis.faces)
-        for before, after in zip(places, shown, strict=True):
-            there = in_view(after).bool()
-            assert torch.linalg.lstsq(F.pad(before[there], (0, 1), value=1), after[there]).solution[:2].det() > 0
+def test_views_of_one_face_differ_in_place_are_never_mirrored_and_show_no_edge():
+    torch.manual_seed(0)
+    places = 0.3 * grid(3).expand(200, -1, -1)
+    views, shown = loose_views(torch.full((200, 32, 32, 3), 200, dtype=torch.uint8), places)
+    whole = in_view(shown).all(1)
+    assert torch.linalg.lstsq(F.pad(places, (0, 1), value=1)[whole], shown[whole]).solution[:, :2].det().min() > 0
+    assert shown[whole].std(0).min() > 0.1
+    assert views.std((1, 2)).mean(1).quantile(0.25) < 5  # but for shade and noise; grey padding would give 20
 
 
 def test_fresh_faces_are_new_at_every_step_and_are_learned(recipe, labelled):
@@ -202,21 +204,20 @@ def test_exploration_reaches_a_planted_geometry():
     domain = Domain(generator(), layer=8)
     start, planted = domain.latents(torch.randn(8, 16)).chunk(2)
     target = domain.features(planted)
-    before, after = ((domain.features(w) - target).square().mean() for w in (start, domain.explore(start, target, 80)))
+    before, after = (
+        (domain.features(w) - target).square().mean() for w in (start, domain.explore(start, target - domain.usual, 80))
+    )
     assert after < before / 10
 
 
 def test_the_semantic_matching_loss_is_least_at_the_true_correspondence():
     torch.manual_seed(0)
-    source = F.normalize(torch.randn(1, 32, 8, 8)).requires_grad_()
-    target = source.detach().clone().requires_grad_()
+    source, points = F.normalize(torch.randn(1, 32, 8, 8)), 0.5 * grid(4)[None]
+    moved = points + torch.tensor([0.25, 0])  # by one cell
     shifts = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1)]
-    losses = [semantic_matching_loss(source, target.roll(shift, (2, 3)), grid(8)[None]) for shift in shifts]
-    assert shifts[torch.stack(losses).argmin()] == (0, 0)
+    losses = [semantic_matching_loss(source, source.roll(shift, (2, 3)), points, moved) for shift in shifts]
+    assert shifts[torch.stack(losses).argmin()] == (0, 1)
     assert min(losses) < 0.01
-    sum(losses).backward()
-    assert source.grad is None
-    assert target.grad.any()
 
 
 def test_each_loss_reaches_only_its_own_parameters(recipe, labelled):

@@ -23,8 +23,9 @@ class Domain:
         self.generator, self.layer = generator.eval().requires_grad_(False), layer
         w = generator.map(generator.draw(MEAN_OF))
         self.w_spread, self.w_mean = torch.std_mean(w, 0)
-        features = generator(w[:32].lerp(self.w_mean, 1 - TRUNCATION), up_to=layer).features
+        features = generator(w[:64].lerp(self.w_mean, 1 - TRUNCATION), up_to=layer).features
         self.spread, self.mean = torch.std_mean(features, (0, 2, 3), keepdim=True)
+        self.usual = (features.mean(0) - self.mean) / (self.spread + 1e-4)
 
     @classmethod
     def load(cls, path: Path, layer: int, device: torch.device) -> "Domain":
@@ -43,12 +44,17 @@ class Domain:
 
     @torch.enable_grad()
     def explore(self, start: Tensor, target: Tensor, steps: int) -> Tensor:
-        """Move w from `start` (N, L) until its features are near `target` (N, C, H, W), or for `steps` at most."""
+        """Move w from `start` (N, L) until its features differ from the usual face's as `target` (N, C, H, W) says.
+
+        It takes `steps` at most.
+        """
         target = _layout(F.interpolate(target.detach().float(), self.layer, mode="bilinear", antialias=True))
         offset = ((start - self.w_mean) / self.w_spread).requires_grad_()
         optimizer = torch.optim.Adam([offset])
         for step in range(steps):
-            errors = (_layout(self.features(self.w_mean + offset * self.w_spread)) - target).square().sum(1)
+            errors = (
+                (_layout(self.features(self.w_mean + offset * self.w_spread) - self.usual) - target).square().sum(1)
+            )
             if errors.max() < CLOSE_ENOUGH:
                 break
             optimizer.param_groups[0]["lr"] = RATE * (1 - step / steps)
@@ -59,8 +65,5 @@ class Domain:
 
 
 def _layout(features: Tensor) -> Tensor:
-    """(N, C, H, W) → unit vectors (N, C·H·W), without the means and the strength, which tell of light and colour.
-
-    A converter's features are fainter than any face's, and matching that would lead to dark, blank ones.
-    """
+    """(N, C, H, W) → unit vectors (N, C·H·W), without the means and the strength, which tell of light and colour."""
     return F.normalize((features - features.mean((2, 3), keepdim=True)).flatten(1))

@@ -13,17 +13,18 @@ from torch import Tensor, nn
 from trainers.dife.exploration import Domain
 from trainers.dife.faces import FaceTeacher, principal_axes
 from trainers.dife.recipe import SynthesisSettings
+from trainers.dife.views import loose_views
 from trainers.teachers.cache import Teacher
 from zoo.errors import InputError
-from zoo.fitting.augment import Warp, recolour
-from zoo.fitting.losses import in_view, weighted_mean
+from zoo.fitting.losses import in_view, matching_loss, weighted_mean
 from zoo.geometry.crops import crop
 from zoo.media.drawing import contact_sheet
-from zoo.nn.matching import SHARPNESS, grid, sample, similarity
+from zoo.nn.matching import sample
 from zoo.store.configs import DifeConfig
 
 QUERIES = 96  # points of each face at which the losses are taken
-LOOSENESS = 2.5  # times the usual shift, since a box is not placed as an aligned face is
+AXES_OF = 60  # faces of each domain, from which the teacher's principal axes come
+REACH = 0.8  # of those, in crop coordinates
 
 
 class Generated(NamedTuple):
@@ -37,15 +38,14 @@ class Generated(NamedTuple):
     queries: Tensor  # (D·N, Q, 2)
     surfaces: Tensor  # (D·N, Q, C), from the shared teacher
     features: list[Tensor]  # D × (N, Q, the generator's channels)
-    paired_queries: Tensor | None  # (D·P, Q, 2), the same in a face and in its pairs
+    paired_queries: Tensor | None  # (3·D·P, Q, 2), where a face and its pairs show the same places
 
 
-def semantic_matching_loss(source: Tensor, target: Tensor, points: Tensor) -> Tensor:
-    """How far `points` (N, Q, 2) of `source` (N, C, H, W) are expected to land from the same points of `target`."""
-    vectors = F.normalize(sample(source.detach(), points), dim=-1)
-    odds = similarity(SHARPNESS * vectors, target).flatten(2).float().softmax(-1)
-    expected = (odds[..., None] * grid(target.shape[-1], target.device)).sum(2)
-    return weighted_mean((expected - points).norm(dim=-1), in_view(points))
+def semantic_matching_loss(source: Tensor, target: Tensor, points: Tensor, matches: Tensor) -> Tensor:
+    """How unlikely `points` (N, Q, 2) of `source` (N, C, H, W) are to lead to their `matches` in `target`, and back."""
+    there = matching_loss(F.normalize(sample(source, points), dim=-1), target, matches, in_view(points))
+    back = matching_loss(F.normalize(sample(target, matches), dim=-1), source, points, in_view(matches))
+    return (there + back) / 2
 
 
 def converter(inputs: int, outputs: int) -> nn.Module:
@@ -83,8 +83,8 @@ class Synthesis(nn.Module):
         self.register_buffer("pairs", self.faces[None, :, :count].repeat(len(self.domains), 1, 1, 1, 1, 1))
 
     def photos(self) -> Iterator[tuple[Image.Image, np.ndarray]]:
-        """Each generated face, with its box."""
-        for face in self.faces.flatten(0, 1).numpy():
+        """Each of the fixed faces that the teacher must see, with its box."""
+        for face in self.faces[:, : AXES_OF if self.settings.fresh else None].flatten(0, 1).numpy():
             yield Image.fromarray(face), np.array([0, 0, self.size, self.size]) - 0.5
 
     def consult(self, teacher: FaceTeacher) -> None:
@@ -94,8 +94,8 @@ class Synthesis(nn.Module):
                 raise InputError("synthesis.fresh makes new faces at every step, which surface_maps cannot cover")
             self.teacher = teacher
         cells = torch.stack([F.normalize(teacher.face(*photo).float(), dim=-1).half() for photo in self.photos()])
-        cells = cells.unflatten(0, self.faces.shape[:2])
-        self.axes = principal_axes((group[:60].float() for group in cells), self.channels)
+        cells = cells.unflatten(0, (len(self.domains), -1))
+        self.axes = principal_axes((group[:AXES_OF].float() for group in cells), self.channels)
         self.means = cells.mean((1, 2, 3), keepdim=True, dtype=torch.float32)
         self.surfaces = torch.cat([self._reduced(part) for part in cells.split(16, 1)], 1)
 
@@ -126,7 +126,9 @@ class Synthesis(nn.Module):
         embeddings = [model(faces[self.paired.cpu()].to(self.device))[0] for faces in self.faces]
         for target, (domain, convert, w) in enumerate(zip(self.domains, self.converters, self.w, strict=True)):
             starts = w[self.paired].repeat(len(embeddings), 1)
-            found = domain.explore(starts, torch.cat([*map(convert, embeddings)]), self.settings.search_steps)
+            # A converter gives nearly the usual face for any. What is left without that is the pose.
+            unusual = torch.cat([features - features.mean(0) for features in map(convert, embeddings)])
+            found = domain.explore(starts, unusual, self.settings.search_steps)
             self.pairs[:, target] = torch.from_numpy(domain.generator.pictures(found, self.size)).view_as(self.pairs[0])
 
     def batch(self, rng: np.random.Generator, step: int) -> Generated:
@@ -154,16 +156,11 @@ class Synthesis(nn.Module):
         )
 
     def _views(self, *groups: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """`groups` of faces (D, N, S, S, 3), all warped alike; random places (D·N, Q, 2), and those in the views.
-
-        None is mirrored: the teachers' features would then teach that the left eye is the right one.
-        """
-        count = groups[0].shape[:2].numel()
-        warp = Warp.random(count, 0.6, False, self.device)
-        warp = warp._replace(shift=LOOSENESS * warp.shift)
-        views = torch.cat([warp.render(group.flatten(0, 1).to(self.device), 1, self.size) for group in groups])
-        places = 2 * torch.rand(count, QUERIES, 2, device=self.device) - 1
-        return recolour(views, coats=True).permute(0, 2, 3, 1).contiguous(), places, warp.to_view(places)
+        """Views of `groups` of faces (D, N, S, S, 3); random places (D·N, Q, 2), and those in each view."""
+        places = REACH * (2 * torch.rand(groups[0].shape[:2].numel(), QUERIES, 2, device=self.device) - 1)
+        faces = torch.cat([group.flatten(0, 1).to(self.device) for group in groups])
+        views, queries = loose_views(faces, places.repeat(len(groups), 1, 1))
+        return views, places, queries
 
     def forward(self, batch: Generated, embedding: Tensor) -> dict[str, Tensor]:
         """`embedding` is that of `batch.views`. The converters learn from their own generator's features alone."""
@@ -181,9 +178,9 @@ class Synthesis(nn.Module):
             "generator": weights.generator * weighted_mean(torch.cat(errors), shown),
         }
         if batch.paired_queries is not None:
-            source, *pairs = paired.chunk(3)
-            for name, weight, pair in zip(("intra", "inter"), (weights.intra, weights.inter), pairs, strict=True):
-                losses[name] = weight * semantic_matching_loss(source, pair, batch.paired_queries)
+            (source, points), *pairs = zip(paired.chunk(3), batch.paired_queries.chunk(3), strict=True)
+            for name, (pair, matches) in zip(("intra", "inter"), pairs, strict=True):
+                losses[name] = getattr(weights, name) * semantic_matching_loss(source, pair, points, matches)
         return losses
 
     def picture(self) -> Image.Image:

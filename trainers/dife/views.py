@@ -1,0 +1,43 @@
+"""Aligned, generated faces, shown as loosely as a box frames a real one."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from zoo.fitting.augment import Warp, occlude, recolour, uniform
+from zoo.nn.matching import grid
+
+LOOSENESS = (2.0, 3.0)  # times the usual shift, across and down
+MARGINS = (0.95, 1.35)  # times the usual zoom
+RADII = (0.7, 1.1)  # of the oval that is kept of a picture, in crop coordinates
+
+
+def loose_views(faces: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
+    """uint8 `faces` (N, S, S, 3) → views (N, S, S, 3), and where those show their `places` (N, Q, 2).
+
+    Only the face may tell where its parts are. So each gets a warp of its own, and clutter hides its picture's edges.
+    None is mirrored: the teachers' features would then teach that the left eye is the right one.
+    """
+    count, size, device = len(faces), faces.shape[1], faces.device
+    warp = Warp.random(count, 0.6, False, device)
+    matrix, shift = (
+        warp.matrix * uniform(*MARGINS, count, 1, 1).to(device),
+        warp.shift * warp.shift.new_tensor(LOOSENESS),
+    )
+    warp = warp._replace(matrix=matrix, shift=shift)
+    shown = warp.to_source(grid(size // 4, device).expand(count, -1, -1))
+    oval = ((shown - uniform(-0.15, 0.15, count, 1, 2).to(device)) / uniform(*RADII, count, 1, 2).to(device)).norm(
+        dim=-1
+    )
+    inside = (8 * (1 - torch.maximum(oval, shown.abs().amax(-1)))).clamp(0, 1)
+    inside = F.interpolate(inside.view(count, 1, size // 4, size // 4), size, mode="bilinear")
+    views = _clutter(faces).lerp(warp.render(faces, 1, size), inside)
+    return occlude(recolour(views, coats=True), 0.15).permute(0, 2, 3, 1).contiguous(), warp.to_view(places)
+
+
+def _clutter(faces: Tensor) -> Tensor:
+    """(N, 3, S, S): each of `faces` (N, S, S, 3), or another, bent past recognition."""
+    count, size = faces.shape[:2]
+    places = F.interpolate(uniform(-1, 1, count, 2, 4, 4).to(faces.device), size, mode="bicubic").permute(0, 2, 3, 1)
+    pixels = faces[torch.randint(count, (count,))].permute(0, 3, 1, 2).float()
+    return F.grid_sample(pixels, places, padding_mode="reflection", align_corners=False)
