@@ -1,6 +1,7 @@
 """The real client, against a stand-in server."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import zoo
 from space import deploy
 from tests.photos import CAT
 from zoo.cli import main
+from zoo.registry import SHIPPED
 
 FILES = ["README.md", "config.json", "model.safetensors"]
 
@@ -37,6 +39,12 @@ def test_the_whole_zoo_goes_to_a_namespace_and_short_names_follow(hub, monkeypat
     assert zoo.from_pretrained("dife-all").config.method == "dife"
     monkeypatch.setenv("ZOO_NAMESPACE", "lab")
     assert zoo.from_pretrained("dife-all").config.method == "finder"
+
+
+def test_a_zips_repository_is_named_without_its_ending(hub, tmp_path):
+    archive = shutil.make_archive(tmp_path / "mine", "zip", SHIPPED / "finder")
+    assert main(["push", archive, "--namespace", "lab"]) == 0
+    assert list(hub.repos) == ["lab/mine"]
 
 
 def test_a_revision_loads_and_the_cache_serves_offline(hub, model, finder, monkeypatch):

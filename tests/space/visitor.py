@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 from playwright.sync_api import expect
 
-SMALL = "DIFE: people and pets"
+SMALL = "DIFE: many species"
 PATIENCE = 120_000  # milliseconds, which only a failure uses up
 MEASURE = """(stage, names) => {
   stage.scrollIntoView({ block: "nearest" });

@@ -23,5 +23,5 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("name the repository, as user/name, or give --namespace")
     for name in list_models() if args.all else [args.model]:
         model = read(SHIPPED / name if args.all else name)
-        repo = args.repo or f"{args.namespace}/{Path(name).resolve().name}"
+        repo = args.repo or f"{args.namespace}/{Path(name).resolve().name.removesuffix('.zip')}"
         print(model.push_to_hub(repo, private=not args.public, token=None, message="Upload with zoo"))
