@@ -45,7 +45,7 @@ STUDIES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
         "K2-M1-M2": without("surface"),
         "K1-K2-M2": without("intra"),
         "K1-K2-M1": without("inter"),
-        "photos": ("paper", {"synthesis": None}),
+        **{f"photos-seed-{seed}": ("paper", {"synthesis": None, "seed": seed}) for seed in range(3)},
     },
     "sgll": {
         "whole": ("cat", {}),

@@ -78,14 +78,13 @@ def study(folder: Path, steps: int, noise: float, clusters: int) -> None:
                 figures["end_f"] = f_measure(self.peaks(self._run(self.crops)[1], DETECTED).cpu(), self.truth)
 
     sources = [{"species": "human", "path": str(folder)}]
-    settings = {"sources": sources, "steps": steps, "clusters": clusters, "outliers": 0, "stage_two": 0.01}
-    settings |= {"batch_size": 16, "rounds": 2, "landmarks": 0, "spares": 0, "self_labelling": False}
+    settings = {"steps": steps, "batch_size": 16, "learning_rate": 0.008, "rounds": 4, "stage_two": 0.01}
     with tempfile.TemporaryDirectory() as scratch:
-        recipe = SelfTrainRecipe.read("cat-random", "selftrain", settings)
+        recipe = SelfTrainRecipe.model_validate({"sources": sources, "clusters": clusters, "outliers": 0} | settings)
         train(Noisy, recipe, None, Path(scratch), save_every=steps)
     print(json.dumps({key: round(value, 2) for key, value in figures.items()}), flush=True)
 
 
 if __name__ == "__main__":
     for setting in SETTINGS:
-        study(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 600, *setting)
+        study(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 400, *setting)
