@@ -18,7 +18,7 @@ export async function call(name, values, options = {}) {
     waiting[lost ? "add" : "delete"](self);
     connection.onchange(waiting.size > 0);
   };
-  for (let losses = 0, resends = 0; ; ) {
+  for (let losses = 0, resends = 0; ;) {
     try {
       const sent = await withUploads(values, options.signal);
       const answer = await run(name, sent, { ...options, onContact: () => mark(false) });
