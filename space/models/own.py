@@ -39,7 +39,7 @@ def from_hub(text: str) -> str:
         (folder := Path(scratch) / "model").mkdir()
         try:
             for name in (CONFIG, WEIGHTS):
-                found = get_hf_file_metadata(hf_hub_url(repo, name), token=False)
+                found = get_hf_file_metadata(hf_hub_url(repo, name), token=False, timeout=10)
                 if found.size is None or found.size > MAX_MEGABYTES * 2**20:
                     raise InputError(f"{repo}: its {name} is larger than {MAX_MEGABYTES} MB")
                 place = Path(scratch) / "download"

@@ -260,5 +260,5 @@ def test_precomputed_maps_stand_in_for_the_teacher(recipe, labelled, tmp_path):
         np.save(file.with_suffix(".npy"), np.random.default_rng(0).normal(size=(40, 40, 16)))
     card = zoo.from_pretrained(train(DifeMethod, recipe, labelled, tmp_path / "run")).card
     assert "precomputed surface maps" in card
-    assert "M2 1" in card
+    assert "M2 0.3" in card
     assert "DINOv2" not in card

@@ -70,10 +70,7 @@ def noisy_start(planted, stop=None):
 
 @pytest.mark.parametrize(
     "choice",
-    [
-        {"landmarks": 8, "self_labelling": True, "steps": 400, "rounds": 4},
-        {"steps": 240, "rounds": 3, "first_round": 2},
-    ],
+    [{"landmarks": 8, "steps": 400, "rounds": 4}, {"steps": 240, "rounds": 3, "first_round": 2}],
     ids=["chosen", "merged"],
 )
 def test_planted_landmarks_are_recovered_from_mostly_noise(shapes, tmp_path, choice):

@@ -29,8 +29,8 @@ class SynthesisSettings(Settings):
     search_steps: PositiveInt = 30
     surface: NonNegativeFloat = 1  # the weights of the paper's K1, K2, M1 and M2
     generator: NonNegativeFloat = 1
-    intra: NonNegativeFloat = 1
-    inter: NonNegativeFloat = 1
+    intra: NonNegativeFloat = 0.3
+    inter: NonNegativeFloat = 0.3
 
 
 class DifeRecipe(Recipe):

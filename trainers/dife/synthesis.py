@@ -23,8 +23,8 @@ from zoo.nn.matching import sample
 from zoo.store.configs import DifeConfig
 
 QUERIES = 96  # points of each face at which the losses are taken
-AXES_OF = 60  # faces of each domain, from which the teacher's principal axes come
 REACH = 0.8  # of those, in crop coordinates
+AXES_OF = 60  # faces of each domain, from which the teacher's principal axes come
 
 
 class Generated(NamedTuple):
