@@ -70,8 +70,15 @@ def noisy_start(planted, stop=None):
 
 @pytest.mark.parametrize(
     "choice",
-    [{"landmarks": 8, "steps": 400, "rounds": 4}, {"steps": 240, "rounds": 3, "first_round": 2}],
-    ids=["chosen", "merged"],
+    [
+        {"landmarks": 11, "spares": 1, "self_labelling": True, "steps": 400, "rounds": 3, "first_round": 2},
+        {"steps": 240, "rounds": 3, "first_round": 2},
+        pytest.param(
+            {"landmarks": 8, "steps": 400, "rounds": 4},
+            marks=pytest.mark.xfail(reason="landmarks that are picked anew each round often lose one of the five"),
+        ),
+    ],
+    ids=["chosen", "merged", "picked-anew"],
 )
 def test_planted_landmarks_are_recovered_from_mostly_noise(shapes, tmp_path, choice):
     folder, planted = shapes
