@@ -29,7 +29,7 @@ SHORT["synthesis.generators"] = {name: f"runs/stylegan-aligned-{name}/model" for
 
 
 def without(*terms: str) -> tuple[str, dict[str, Any]]:
-    return "generated", SHORT | {f"synthesis.{term}": 0 for term in terms}
+    return "generated", {f"synthesis.{term}": 0 for term in terms}
 
 
 def some(species: str, limit: int) -> dict[str, Any]:
@@ -69,7 +69,8 @@ def measure(model: Pipeline, data: Path, species: list[str]) -> dict[str, float]
 def main(study: str, data: str, runs: str, *changes: str) -> None:
     (method, recipe_class, _), variants = TRAINERS[study], STUDIES[study]
     for name, (base, own) in variants.items():
-        recipe, start = recipe_class.read(base, study, own | parse_changes(changes)), time.perf_counter()
+        settings = (SHORT if base == "generated" else {}) | parse_changes(changes) | own
+        recipe, start = recipe_class.read(base, study, settings), time.perf_counter()
         folder = train(method, recipe, Path(data), Path(runs) / name)
         figures = {"seconds": time.perf_counter() - start}
         figures |= measure(zoo.from_pretrained(folder), Path(data), [source.species for source in recipe.sources])

@@ -94,6 +94,6 @@ def pan(photo: Image.Image, size: tuple[int, int], count: int, path: Path) -> Pa
     """A video of `count` frames, in which `photo` turns and slides."""
     scene = photo.resize((size[0] + 100, round(photo.height / photo.width * (size[0] + 100))))
     sways = np.sin(np.arange(count) / 15)
-    views = (scene.rotate(4 * sway, translate=(round(40 * sway) - 50, 0)).crop((0, 0, *size)) for sway in sways)
+    views = (scene.rotate(4 * sway, translate=(40 * sway - 50, 0)).crop((0, 0, *size)) for sway in sways)  # type: ignore[arg-type]
     write_video(path, ((index / 30, view) for index, view in enumerate(views)))
     return path

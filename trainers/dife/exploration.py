@@ -52,9 +52,8 @@ class Domain:
         offset = ((start - self.w_mean) / self.w_spread).requires_grad_()
         optimizer = torch.optim.Adam([offset])
         for step in range(steps):
-            errors = (
-                (_layout(self.features(self.w_mean + offset * self.w_spread) - self.usual) - target).square().sum(1)
-            )
+            unusual = self.features(self.w_mean + offset * self.w_spread) - self.usual
+            errors = (_layout(unusual) - target).square().sum(1)
             if errors.max() < CLOSE_ENOUGH:
                 break
             optimizer.param_groups[0]["lr"] = RATE * (1 - step / steps)

@@ -20,15 +20,11 @@ def loose_views(faces: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
     """
     count, size, device = len(faces), faces.shape[1], faces.device
     warp = Warp.random(count, 0.6, False, device)
-    matrix, shift = (
-        warp.matrix * uniform(*MARGINS, count, 1, 1).to(device),
-        warp.shift * warp.shift.new_tensor(LOOSENESS),
-    )
-    warp = warp._replace(matrix=matrix, shift=shift)
+    margins, looseness = uniform(*MARGINS, count, 1, 1).to(device), warp.shift.new_tensor(LOOSENESS)
+    warp = warp._replace(matrix=warp.matrix * margins, shift=warp.shift * looseness)
     shown = warp.to_source(grid(size // 4, device).expand(count, -1, -1))
-    oval = ((shown - uniform(-0.15, 0.15, count, 1, 2).to(device)) / uniform(*RADII, count, 1, 2).to(device)).norm(
-        dim=-1
-    )
+    centres, radii = uniform(-0.15, 0.15, count, 1, 2).to(device), uniform(*RADII, count, 1, 2).to(device)
+    oval = ((shown - centres) / radii).norm(dim=-1)
     inside = (8 * (1 - torch.maximum(oval, shown.abs().amax(-1)))).clamp(0, 1)
     inside = F.interpolate(inside.view(count, 1, size // 4, size // 4), size, mode="bilinear")
     views = _clutter(faces).lerp(warp.render(faces, 1, size), inside)
