@@ -22,11 +22,12 @@ from trainers.recipe import RECIPES
 from trainers.stylegan.alignment import aligned
 from trainers.stylegan.discriminator import augment_some
 from trainers.stylegan.method import StyleGanMethod, StyleGanRecipe
+from trainers.stylegan.padding import without_padding
 from trainers.teachers.cache import Teacher
 from trainers.teachers.stylegan import Generator, StyledConv
 from zoo.fitting.augment import context_crop
 from zoo.fitting.losses import in_view
-from zoo.geometry.crops import crop
+from zoo.geometry.crops import PADDING, crop
 from zoo.models.embedding import Embedding
 from zoo.nn.matching import grid
 from zoo.registry import blueprint, read
@@ -145,6 +146,16 @@ def test_alignment_undoes_tilts_and_loose_boxes(labelled):
         return StyleGanMethod(recipe, labelled, CPU).crops.float().std(0).mean()
 
     assert spread(align_by="dife-all") < spread() / 2
+
+
+def test_padding_takes_the_colours_beside_it_and_crops_that_are_mostly_padding_go():
+    crops = torch.zeros(3, 32, 32, 3, dtype=torch.uint8)
+    crops[:, :, 16:] = 250
+    crops[0, 9, 9] = crops[1, 28:] = crops[2, 8:] = crops.new_tensor(PADDING)
+    whole, filled = without_padding(crops)
+    assert torch.equal(whole, crops[0])
+    assert torch.equal(filled[:26], crops[1, :26])
+    assert filled[28:, :8].max() < 10 < 240 < filled[28:, 24:].min()
 
 
 def test_a_childs_faces_are_laid_where_its_parent_has_them():

@@ -17,17 +17,17 @@ from trainers.loop import Method, starting_network
 from trainers.recipe import Recipe
 from trainers.stylegan.alignment import aligned
 from trainers.stylegan.discriminator import Discriminator, augment, augment_some
+from trainers.stylegan.padding import without_padding
 from trainers.teachers.stylegan import Generator
 from zoo.files import atomic
 from zoo.geometry.boxes import squares
-from zoo.geometry.crops import PADDING, crop
+from zoo.geometry.crops import crop
 from zoo.media.drawing import contact_sheet
 from zoo.store.configs import DifeConfig
 from zoo.store.folders import CARD, WEIGHTS
 
 PENALTY_EVERY = 8  # steps; the penalty needs a second derivative, and changes slowly
 OVERFITTING = 0.6  # ADA holds the mean sign of the discriminator's verdicts on real faces here
-MOST_PADDING = 0.05
 SAMPLES = 48
 OPPONENT = "discriminator.safetensors"
 AVERAGED_SHARE = 0.04  # of the steps so far, over which the saved generator is averaged
@@ -78,10 +78,7 @@ class StyleGanMethod(Method):
         self.generator.style.requires_grad_(recipe.start_from is None)
         if recipe.ada:
             self.register_buffer("probability", torch.zeros(()))
-        crops = self._faces(BoxedPhotos(recipe, data, device))
-        # A generator would learn to draw the padding of boxes that reach past their photos.
-        padded = (crops.numpy() == PADDING).all(-1).mean((1, 2))
-        self.crops = crops[torch.tensor(padded <= max(MOST_PADDING, np.quantile(padded, 0.25)))]
+        self.crops = without_padding(self._faces(BoxedPhotos(recipe, data, device)))
 
     def optimizer(self, recipe: Recipe) -> torch.optim.Optimizer:
         trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
