@@ -19,14 +19,15 @@ from transformers import CLIPTextConfig, CLIPTextModel, CLIPTextModelWithProject
 import zoo
 from tests.photos import PERSON, gaps
 from trainers.loop import train
-from trainers.sgll.localisation import survivors
+from trainers.sgll.localisation import Landmarks, survivors
 from trainers.sgll.method import SgllMethod
 from trainers.sgll.recipe import SgllRecipe
+from trainers.sgll.whitening import whitened
 from zoo.backbones.attention import load_backbone
 from zoo.backbones.stable_diffusion import MAP_SIZE
 from zoo.geometry.rotations import to_matrices
 from zoo.models.sgll import Sgll
-from zoo.nn.matching import grid, locate
+from zoo.nn.matching import grid, locate, sample, similarity
 from zoo.nn.pose_head import PoseHead
 from zoo.store.configs import SgllConfig
 
@@ -190,10 +191,10 @@ def test_cycles_keep_the_consistent_candidates_and_sort_out_twins():
     eyes = torch.tensor([[-0.4, -0.3], [0.4, -0.3]]) + shifts
     found = 2 * torch.rand(40, 3, 2, 2) - 1
     found[:, 0], found[:, 2, 0] = eyes.where(torch.rand(40, 1, 1) < 0.5, eyes.flip(1)), shifts[:, 0]
-    (points, weights), partners = survivors(features.mT.unflatten(2, (16, 16)), found, 3, by_cycles=True)
+    (points, weights), partners, prompts = survivors(features.mT.unflatten(2, (16, 16)), found, 3, by_cycles=True)
     torch.testing.assert_close(points, torch.cat([eyes, shifts], 1))
     assert weights.mean() > 0.9
-    assert partners == [1, 0, 2]
+    assert (partners, prompts) == ([1, 0, 2], [0, 0, 2])
 
 
 def test_a_stray_that_follows_its_part_is_no_landmark_of_its_own():
@@ -202,8 +203,24 @@ def test_a_stray_that_follows_its_part_is_no_landmark_of_its_own():
     features = F.normalize(((grid(16) - shifts) @ (5 * torch.randn(2, 64)) + 7 * torch.rand(64)).cos(), dim=-1)
     found = torch.stack([shifts + torch.tensor([[0, 0], [0, 0.3]]), 2 * torch.rand(40, 2, 2) - 1], 1)
     found[:30, 1, 0] = shifts[:30, 0] + 0.5
-    (points, _), _ = survivors(features.mT.unflatten(2, (16, 16)), found, 2, by_cycles=True)
+    (points, _), *_ = survivors(features.mT.unflatten(2, (16, 16)), found, 2, by_cycles=True)
     torch.testing.assert_close(points, found[:, :, 0])
+
+
+def test_whitening_brings_a_landmark_back_from_the_part_that_stands_out_beside_it():
+    torch.manual_seed(0)
+    corners = 0.15 * torch.randn(60, 1, 2)
+    lips = corners + torch.tensor([0.15, 0]) + 0.02 * torch.randn(60, 1, 2)
+    blobs = [(-(grid(24) - at).square().sum(-1) / 0.12**2 / 2).exp() for at in (corners, lips)]
+    features = torch.stack([0.3 * blobs[0], blobs[1]], 1).unflatten(2, (24, 24))
+    features = F.pad(features, (0, 0, 0, 0, 0, 30)) + 0.003 * torch.randn(60, 32, 24, 24)
+    prompt = sample(features, corners).mean(0)
+    plain, _ = locate(30 * similarity(prompt[None], features))
+    placed = whitened(features, Landmarks(plain, torch.ones(60, 1)), prompt).points
+    assert (plain - corners).norm(dim=-1).mean() > 0.1
+    assert (placed - corners).norm(dim=-1).mean() < 0.05
+    with pytest.raises(ValueError, match="whitening is for DINOv2"):
+        SgllRecipe.read("paper", "sgll", {"whitening": True})
 
 
 @pytest.mark.usefixtures("teacher")

@@ -26,6 +26,12 @@ class Landmarks(NamedTuple):
     weights: Tensor  # (N, K), the share of its cycles that each passed
 
 
+class Survivors(NamedTuple):
+    landmarks: Landmarks
+    partners: list[int]  # each one's in a mirror image, or -1
+    prompts: list[int]  # the one that found each
+
+
 def candidates(backbone: AttentionBackbone, latents: Tensor, prompts: list[Prompt], grouped: bool) -> Tensor:
     """Each prompt's two highest peaks (N, P, 2, 2), since many parts come in pairs."""
     maps = torch.stack(
@@ -64,8 +70,8 @@ def cycles(features: Tensor, points: Tensor) -> Tensor:
     return passed / PAIRS
 
 
-def survivors(features: Tensor, found: Tensor, count: int, by_cycles: bool) -> tuple[Landmarks, list[int]]:
-    """`count` of the candidates `found` (N, P, 2, 2) on images with `features` (N, C, H, W), and their partners.
+def survivors(features: Tensor, found: Tensor, count: int, by_cycles: bool) -> Survivors:
+    """`count` of the candidates `found` (N, P, 2, 2) on images with `features` (N, C, H, W).
 
     A prompt's two peaks are a left and a right part, or a part and a stray; the reading that cycles better is taken.
     """
@@ -88,7 +94,11 @@ def survivors(features: Tensor, found: Tensor, count: int, by_cycles: bool) -> t
         kept, passed = torch.randperm(points.shape[1])[:count].tolist(), torch.ones_like(passed)
     central = points[..., 0].median(0).values.abs() < MIDLINE
     partners = [index ^ 1 if twins[index // 2] else index if central[index] else -1 for index in kept]
-    return Landmarks(points[:, kept], passed[:, kept]), [kept.index(one) if one in kept else -1 for one in partners]
+    return Survivors(
+        Landmarks(points[:, kept], passed[:, kept]),
+        [kept.index(one) if one in kept else -1 for one in partners],
+        [index // 2 for index in kept],
+    )
 
 
 def _match(points: Tensor, source: Tensor, target: Tensor) -> Tensor:

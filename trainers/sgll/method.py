@@ -18,6 +18,7 @@ from trainers.recipe import Recipe
 from trainers.sgll.localisation import CHUNK, Landmarks, candidates, survivors
 from trainers.sgll.prompts import as_tokens, choose_prompts
 from trainers.sgll.recipe import SgllRecipe
+from trainers.sgll.whitening import mean_features, whitened
 from trainers.teachers.cache import cached
 from zoo.backbones.attention import load_backbone
 from zoo.fitting.augment import CONTEXT, Warp, plain_views, recolour
@@ -26,7 +27,7 @@ from zoo.geometry.rotations import to_angles
 from zoo.media.drawing import point_sheet
 from zoo.models.sgll import Sgll
 from zoo.nn.hardware import fast_dtype, seeded
-from zoo.nn.matching import favour, peaks, sample
+from zoo.nn.matching import favour, peaks
 from zoo.nn.shapes import ShapePrior
 from zoo.runtime.networks import store
 from zoo.store.folders import StoredModel
@@ -180,13 +181,12 @@ class SgllMethod(Method):
         )
         found = [candidates(backbone, chunk, prompts, recipe.self_attention) for chunk in self._chunks(self.latents[0])]
         count, by_cycles = recipe.model.landmarks, recipe.cycle_consistency
-        (points, weights), mirror = survivors(features, torch.cat(found), count, by_cycles)
-        if recipe.model.kind == "dinov2":  # each token starts as its landmark's mean feature
-            descriptors = torch.cat(
-                [sample(face[None].float(), at[None]) for face, at in zip(features, points, strict=True)]
-            )
-            self.model.tokens[:count] = as_tokens((descriptors * weights[..., None]).sum(0))
-        return Landmarks(points, weights), mirror
+        landmarks, mirror, origins = survivors(features, torch.cat(found), count, by_cycles)
+        if recipe.whitening:
+            landmarks = whitened(features, landmarks, torch.cat([prompts[index].tokens for index in origins]))
+        if recipe.model.kind == "dinov2":
+            self.model.tokens[:count] = as_tokens(mean_features(features, landmarks))
+        return landmarks, mirror
 
     @torch.no_grad()
     def _prepare(self, epoch: int) -> None:
