@@ -78,7 +78,9 @@ def study(folder: Path, steps: int, noise: float, clusters: int) -> None:
                 figures["end_f"] = f_measure(self.peaks(self._run(self.crops)[1], DETECTED).cpu(), self.truth)
 
     sources = [{"species": "human", "path": str(folder)}]
+    # A network that has learned too little spoils the labels, so the first round is long.
     settings = {"steps": steps, "batch_size": 16, "learning_rate": 0.008, "rounds": 4, "stage_two": 0.01}
+    settings |= {"first_round": 3, "teacher": "facebook/dinov2-small"}
     with tempfile.TemporaryDirectory() as scratch:
         recipe = SelfTrainRecipe.model_validate({"sources": sources, "clusters": clusters, "outliers": 0} | settings)
         train(Noisy, recipe, None, Path(scratch), save_every=steps)

@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 import zoo
 from tests.photos import CAT, PERSON
 from trainers.catalogue import TRAINERS
-from trainers.dife.exploration import Domain
+from trainers.dife.exploration import Domain, most_alike
 from trainers.dife.method import DifeMethod
 from trainers.dife.recipe import DifeRecipe
 from trainers.dife.synthesis import Synthesis, semantic_matching_loss
@@ -187,7 +187,7 @@ def test_fresh_faces_are_new_at_every_step_and_are_learned(recipe, labelled):
     assert (surfaces - synthesis.surfaces).norm(dim=2).mean() < 0.05
     model, rng, history = Embedding(recipe.model), np.random.default_rng(0), []
     optimizer = torch.optim.Adam([*model.parameters(), *synthesis.parameters()], 0.01)
-    for step in [0] * 19 + [2]:
+    for step in [0] * 49 + [2]:
         losses = synthesis(batch := synthesis.batch(rng, step), model(batch.views)[0])
         optimizer.zero_grad()
         sum(losses.values()).backward()
@@ -209,6 +209,16 @@ def test_the_papers_recipes_are_valid(method):
 def test_latents_owe_nothing_to_the_weights_that_their_seed_gave():
     network = generator(seed=0)
     assert F.cosine_similarity(network.draw(16, seed=0), network.style["1"].weight).mean() < 0.3
+
+
+def test_exploration_starts_from_the_other_species_face_that_is_posed_alike():
+    torch.manual_seed(0)
+    poses, order = torch.randn(30, 4, 7, 7), torch.randperm(30)
+    species, looks = 5 * torch.randn(2, 1, 4, 7, 7), torch.randn(2, 30, 4, 7, 7)
+    alike = most_alike(torch.stack([poses, poses[order]]) + species + 0.7 * looks)
+    assert torch.equal(alike[1, 0], order)
+    assert torch.equal(alike[0, 1], order.argsort())
+    assert torch.equal(alike[0, 0], torch.arange(30))
 
 
 def test_exploration_reaches_a_planted_geometry():

@@ -9,7 +9,7 @@ from torch import Tensor
 from trainers.teachers.stylegan import Generator
 from zoo.errors import InputError
 
-TRUNCATION = 0.7
+TRUNCATION = 0.9  # the paper's 0.7 leaves a small generator few turned faces
 MEAN_OF = 4096  # latents
 RATE = 0.15  # of a step, in standard deviations of w
 NATURALNESS = 0.3  # the pull towards the mean w
@@ -61,6 +61,17 @@ class Domain:
             (errors + NATURALNESS * offset.square().mean(1)).sum().backward()
             optimizer.step()
         return self.w_mean + offset.detach() * self.w_spread
+
+
+def most_alike(surfaces: Tensor) -> Tensor:
+    """Where to start: for each face of each domain, the face of every domain that is posed most like it.
+
+    The shared teacher's `surfaces` (D, N, C, H, W) → indices (D, D, N), by the source's domain and then the target's.
+    """
+    edge = surfaces.shape[-1] // 7  # which is mostly background
+    heads = F.pad(surfaces, [-edge] * 4)
+    layouts = F.normalize((heads - heads.mean(1, keepdim=True)).flatten(2), dim=-1)
+    return torch.einsum("snc,tmc->stnm", layouts, layouts).argmax(-1)
 
 
 def _layout(features: Tensor) -> Tensor:

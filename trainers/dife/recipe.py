@@ -20,7 +20,7 @@ class SynthesisSettings(Settings):
     generators: dict[str, str] = Field(min_length=1)  # each species' StyleGAN2: a folder or a g_ema file
     layer: PositiveInt = 16  # the width in pixels of the generators' block that is distilled
     latents: PositiveInt = 240  # values of z, each shown to every generator
-    fresh: bool = False  # whether each step distils new values of z; `latents` then only start pseudo-pairs
+    fresh: bool = False  # whether each step distils new values of z; `latents` then only serve pseudo-pairs
     batch_size: PositiveInt = 4  # values of z that a step distils
     pair_batch: PositiveInt = 2  # and whose pseudo-pairs it matches
     warm_up: PositiveInt = 150  # steps before the first pseudo-pairs

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor, nn
 
-from trainers.dife.exploration import Domain
+from trainers.dife.exploration import Domain, most_alike
 from trainers.dife.faces import FaceTeacher, principal_axes
 from trainers.dife.recipe import SynthesisSettings
 from trainers.dife.views import loose_views
@@ -84,7 +84,7 @@ class Synthesis(nn.Module):
 
     def photos(self) -> Iterator[tuple[Image.Image, np.ndarray]]:
         """Each of the fixed faces that the teacher must see, with its box."""
-        for face in self.faces[:, : AXES_OF if self.settings.fresh else None].flatten(0, 1).numpy():
+        for face in self.faces.flatten(0, 1).numpy():
             yield Image.fromarray(face), np.array([0, 0, self.size, self.size]) - 0.5
 
     def consult(self, teacher: FaceTeacher) -> None:
@@ -98,6 +98,7 @@ class Synthesis(nn.Module):
         self.axes = principal_axes((group[:AXES_OF].float() for group in cells), self.channels)
         self.means = cells.mean((1, 2, 3), keepdim=True, dtype=torch.float32)
         self.surfaces = torch.cat([self._reduced(part) for part in cells.split(16, 1)], 1)
+        self.alike = most_alike(self.surfaces)
 
     def _reduced(self, cells: Tensor) -> Tensor:
         """The teacher's unit vectors (D, N, H, W, T) → (D, N, C, H, W), less each domain's mean."""
@@ -125,7 +126,7 @@ class Synthesis(nn.Module):
         self.paired.copy_((self.paired + len(self.paired)) % self.settings.latents)
         embeddings = [model(faces[self.paired.cpu()].to(self.device))[0] for faces in self.faces]
         for target, (domain, convert, w) in enumerate(zip(self.domains, self.converters, self.w, strict=True)):
-            starts = w[self.paired].repeat(len(embeddings), 1)
+            starts = w[self.alike[:, target, self.paired.cpu()].flatten()]
             # A converter gives nearly the usual face for any. What is left without that is the pose.
             unusual = torch.cat([features - features.mean(0) for features in map(convert, embeddings)])
             found = domain.explore(starts, unusual, self.settings.search_steps)

@@ -1,6 +1,6 @@
 """Landmarks placed by what tells them from the cells around them.
 
-A plain dot product leads to what stands out nearby: a mouth's corner slides onto the lips, and no longer follows a smile.
+A plain dot product leads to what stands out nearby: a mouth's corner slides onto the lips, and misses a smile.
 """
 
 import torch
@@ -38,7 +38,7 @@ def mean_features(features: Tensor, landmarks: Landmarks) -> Tensor:
 
 
 def _precision(features: Tensor) -> Tensor:
-    """(C, C): the inverse covariance of the differences between nearby cells of the heads in `features` (N, C, H, W)."""
+    """(C, C): the inverse covariance of the differences between nearby central cells of `features` (N, C, H, W)."""
     side = features.shape[-1]
     edge, step = side // 6, max(1, round(APART * side))
     cells = features.movedim(1, -1)[:, edge : side - edge, edge : side - edge]
