@@ -79,8 +79,8 @@ def study(folder: Path, steps: int, noise: float, clusters: int) -> None:
 
     sources = [{"species": "human", "path": str(folder)}]
     # A network that has learned too little spoils the labels, so the first round is long.
-    settings = {"steps": steps, "batch_size": 16, "learning_rate": 0.008, "rounds": 4, "stage_two": 0.01}
-    settings |= {"first_round": 3, "teacher": "facebook/dinov2-small"}
+    schedule = {"steps": steps, "rounds": 4, "first_round": 3, "stage_two": 0.01}
+    settings = {"teacher": "facebook/dinov2-small", "batch_size": 16, "learning_rate": 0.008, **schedule}
     with tempfile.TemporaryDirectory() as scratch:
         recipe = SelfTrainRecipe.model_validate({"sources": sources, "clusters": clusters, "outliers": 0} | settings)
         train(Noisy, recipe, None, Path(scratch), save_every=steps)
