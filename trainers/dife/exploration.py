@@ -9,7 +9,7 @@ from torch import Tensor
 from trainers.teachers.stylegan import Generator
 from zoo.errors import InputError
 
-TRUNCATION = 0.9  # the paper's 0.7 leaves a small generator few turned faces
+TRUNCATION = 0.7  # the paper's
 MEAN_OF = 4096  # latents
 RATE = 0.15  # of a step, in standard deviations of w
 NATURALNESS = 0.3  # the pull towards the mean w
@@ -19,24 +19,24 @@ CLOSE_ENOUGH = 0.02  # squared distance between two layouts
 class Domain:
     """One species' frozen generator, seen through the block that is `layer` pixels wide."""
 
-    def __init__(self, generator: Generator, layer: int) -> None:
-        self.generator, self.layer = generator.eval().requires_grad_(False), layer
+    def __init__(self, generator: Generator, layer: int, truncation: float = TRUNCATION) -> None:
+        self.generator, self.layer, self.truncation = generator.eval().requires_grad_(False), layer, truncation
         w = generator.map(generator.draw(MEAN_OF))
         self.w_spread, self.w_mean = torch.std_mean(w, 0)
-        features = generator(w[:64].lerp(self.w_mean, 1 - TRUNCATION), up_to=layer).features
+        features = generator(w[:64].lerp(self.w_mean, 1 - truncation), up_to=layer).features
         self.spread, self.mean = torch.std_mean(features, (0, 2, 3), keepdim=True)
         self.usual = (features.mean(0) - self.mean) / (self.spread + 1e-4)
 
     @classmethod
-    def load(cls, path: Path, layer: int, device: torch.device) -> "Domain":
+    def load(cls, path: Path, layer: int, truncation: float, device: torch.device) -> "Domain":
         generator = Generator.load(path)
         if layer not in (sizes := [4 << block for block in range(len(generator.widths))]):
             raise InputError(f"{path}: its blocks are {sizes} pixels wide; set synthesis.layer to one of them")
-        return cls(generator.to(device), layer)
+        return cls(generator.to(device), layer, truncation)
 
     def latents(self, z: Tensor) -> Tensor:
         """(N, L) → truncated w (N, L)"""
-        return self.generator.map(z.to(self.w_mean.device)).lerp(self.w_mean, 1 - TRUNCATION)
+        return self.generator.map(z.to(self.w_mean.device)).lerp(self.w_mean, 1 - self.truncation)
 
     def features(self, w: Tensor) -> Tensor:
         """(N, L) → (N, C, layer, layer), with each channel standardised."""

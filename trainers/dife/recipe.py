@@ -2,6 +2,7 @@ from typing import ClassVar
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
+from trainers.dife.exploration import TRUNCATION
 from trainers.recipe import Recipe, Source
 from trainers.teachers.cache import FACE_SIZE
 from zoo.store.configs import DifeConfig, Settings
@@ -19,6 +20,7 @@ class SynthesisSettings(Settings):
 
     generators: dict[str, str] = Field(min_length=1)  # each species' StyleGAN2: a folder or a g_ema file
     layer: PositiveInt = 16  # the width in pixels of the generators' block that is distilled
+    truncation: float = Field(TRUNCATION, gt=0, le=1)  # the share of its distance from the mean that a w keeps
     latents: PositiveInt = 240  # values of z, each shown to every generator
     fresh: bool = False  # whether each step distils new values of z; `latents` then only serve pseudo-pairs
     batch_size: PositiveInt = 4  # values of z that a step distils

@@ -67,7 +67,10 @@ class Synthesis(nn.Module):
         self.size = model.crop_size
         self.channels = model.channels
         self.device = device
-        self.domains = [Domain.load(Path(path), settings.layer, device) for path in settings.generators.values()]
+        self.domains = [
+            Domain.load(Path(path), settings.layer, settings.truncation, device)
+            for path in settings.generators.values()
+        ]
         if len(sizes := {domain.generator.latent for domain in self.domains}) > 1:
             raise InputError(f"the generators must share one z, but their latents have {sorted(sizes)} numbers")
         z = self.domains[0].generator.draw(settings.latents, seed)
