@@ -71,8 +71,8 @@ def study(folder: Path, steps: int, noise: float, clusters: int) -> None:
             figures.update(corners_recall=recall(generic.points, truth), start_f=f_measure(start.points, truth))
             return start
 
-        def relabel(self, keypoints: Keypoints, last: bool, centres: Tensor | None = None) -> None:
-            super().relabel(keypoints, last, centres)
+        def relabel(self, keypoints: Keypoints, last: bool, trained: Keypoints | None = None) -> None:
+            super().relabel(keypoints, last, trained)
             figures["end_nmi" if self.step else "start_nmi"] = nmi(self.labels.cpu(), self.truth)
             if last:
                 figures["end_f"] = f_measure(self.peaks(self._run(self.crops)[1], DETECTED).cpu(), self.truth)

@@ -11,7 +11,7 @@ from transformers import SuperPointConfig, SuperPointForKeypointDetection
 import zoo
 from trainers.landmarks import best_distinct, mirror_partners
 from trainers.loop import train
-from trainers.selftrain.clusters import assign, merged, without_outliers
+from trainers.selftrain.clusters import assign, merged, rejoined, split, without_outliers
 from trainers.selftrain.method import SelfTrainMethod
 from trainers.selftrain.recipe import SelfTrainRecipe
 from trainers.teachers.keypoints import Keypoints, SuperPoint, corners
@@ -73,12 +73,9 @@ def noisy_start(planted, stop=None):
     [
         {"landmarks": 11, "spares": 1, "self_labelling": True, "steps": 400, "rounds": 3, "first_round": 2},
         {"steps": 240, "rounds": 3, "first_round": 2},
-        pytest.param(
-            {"landmarks": 8, "steps": 400, "rounds": 4},
-            marks=pytest.mark.xfail(reason="landmarks that are picked anew each round often lose one of the five"),
-        ),
+        {"landmarks": 8, "steps": 400, "rounds": 4},
     ],
-    ids=["chosen", "merged", "picked-anew"],
+    ids=["chosen", "merged", "split"],
 )
 def test_planted_landmarks_are_recovered_from_mostly_noise(shapes, tmp_path, choice):
     folder, planted = shapes
@@ -158,6 +155,20 @@ def test_outliers_go_and_a_cluster_takes_one_point_of_an_image():
     members = assign(kept, centres).members
     assert torch.equal(members.points.nanmean(0), grid(2)[1:3])
     assert 0.7 < members.present.float().mean() < 0.95
+
+
+@pytest.mark.parametrize("clusters", [5, 9, 12])
+def test_split_landmarks_are_rejoined_whole_even_if_they_look_alike_or_are_rare(clusters):
+    torch.manual_seed(clusters)
+    poses = torch.arange(60) % 2
+    looks = torch.randn(2, 1, 16)[poses] + 0.1 * torch.randn(60, 4, 16)
+    landmarks = Keypoints(torch.rand(60, 4, 2), looks).only(torch.arange(60)[:, None] < torch.tensor([60, 40, 1, 0]))
+    points = split(landmarks, clusters)
+    present = points[..., 0].isfinite()
+    assert present.sum() == landmarks.present.sum()
+    assert [len(poses[present[:, column]].unique()) for column in range(2)] == [1, 1]
+    whole = rejoined(Keypoints(points, points), 4)
+    torch.testing.assert_close(whole.points, landmarks.points, rtol=0, atol=0, equal_nan=True)
 
 
 def test_doubles_merge_and_mirror_pairs_are_found():

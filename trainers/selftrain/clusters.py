@@ -95,6 +95,27 @@ def middles(members: Keypoints) -> Tensor:
     return (members.descriptors * members.present[..., None]).sum(0) / members.present.sum(0).clamp(min=1)[:, None]
 
 
+def split(landmarks: Keypoints, count: int) -> Tensor:
+    """The points of `landmarks` (N, K, ...), as those (N, count, 2) of finer clusters, a landmark's side by side.
+
+    Clustered all together, two landmarks that still look alike would become one.
+    """
+    points = torch.full((len(landmarks.points), count, 2), torch.nan)
+    for index, share in enumerate(points.tensor_split(landmarks.points.shape[1], 1)):
+        present = landmarks.present[:, index]
+        descriptors, parts = landmarks.descriptors[present, index], share.shape[1]
+        centres = k_means(descriptors, parts) if len(descriptors) > parts else landmarks.descriptors[:1, index]
+        share[present, torch.cdist(descriptors, centres).argmin(1)] = landmarks.points[present, index]
+    return points
+
+
+def rejoined(members: Keypoints, count: int) -> Keypoints:
+    """The `count` landmarks (N, count, ...) that were `split` into clusters with `members` (N, M, ...)."""
+    shares = torch.arange(members.points.shape[1]).tensor_split(count)
+    columns = torch.stack([share[members.present[:, share].byte().argmax(1)] for share in shares], 1)
+    return Keypoints(*(part.take_along_dim(columns[..., None], 1) for part in members))
+
+
 def merged(points: Tensor, sizes: Tensor) -> Tensor:
     """The landmark (M,) that each joins, itself if none. `points` (N, M, 2) are NaN where unsure; `sizes` is (M,)."""
     together = ((points[:, :, None] - points[:, None]).norm(dim=-1) < COLLISION).sum(0)

@@ -18,7 +18,9 @@ from trainers.selftrain.clusters import (
     merged,
     middles,
     pooled,
+    rejoined,
     settled,
+    split,
     with_places,
     without_outliers,
 )
@@ -125,8 +127,8 @@ class SelfTrainMethod(Method):
         done, ends = self.step + 1, self.recipe.round_ends
         self.eval()
         if done in ends:
-            keypoints, centres = self.detect()
-            self.relabel(self._enough(keypoints), done == ends[-1], centres)
+            keypoints, trained = self.detect()
+            self.relabel(self._enough(keypoints), done == ends[-1], trained)
         elif done in [round(ends[-1] + (self.recipe.steps - ends[-1]) * share) for share in REVIEWS]:
             if self.recipe.landmarks:
                 self._drop_spares()
@@ -141,31 +143,30 @@ class SelfTrainMethod(Method):
         """The detector's points (N, P, 2) in the encoder's `features`."""
         return maxima(self.detector(features)[:, 0].sigmoid(), self.recipe.keypoints, least)
 
-    def detect(self) -> tuple[Keypoints, Tensor]:
-        """The detector's points, with the last round's where it finds none; and those clusters' centres (M, C) now."""
+    def detect(self) -> tuple[Keypoints, Keypoints]:
+        """The detector's points, with the last round's where it finds none; and that round's, as they look now."""
         found, members = [], []
         for crops, old in zip(self.crops.split(CHUNK), self.labels.split(CHUNK), strict=True):
             embedding, features = self._run(crops)
             points = pooled(self.peaks(features, self.recipe.threshold), old, self.recipe.keypoints)
             found.append(Keypoints.at(points, embedding))
             members.append(Keypoints.at(old, embedding))
-        return Keypoints.join(found), middles(Keypoints.join(members))
+        return Keypoints.join(found), Keypoints.join(members)
 
     @torch.no_grad()
-    def relabel(self, keypoints: Keypoints, last: bool, centres: Tensor | None = None) -> None:
+    def relabel(self, keypoints: Keypoints, last: bool, trained: Keypoints | None = None) -> None:
         """New pseudo-labels. The landmarks that they give make a usable model after any round.
 
-        Clusters go on from their `centres`: chosen anew, each round's would be other points than it had trained.
+        They go on from the points that the round has `trained`: chosen anew, they would be other points each time.
         """
-        recipe = self.recipe
-        if centres is not None and not recipe.splits_landmarks:
-            landmarks = settled(keypoints, centres)
-        elif recipe.landmarks:
-            landmarks = commonest(keypoints, recipe.landmarks + recipe.spares)
+        recipe, count = self.recipe, self.recipe.landmarks + self.recipe.spares
+        if trained is None:
+            landmarks = commonest(keypoints, count) if recipe.landmarks else cluster(keypoints, recipe.clusters)
         else:
-            landmarks = cluster(keypoints, recipe.clusters)
-        labels = cluster(landmarks.members, recipe.clusters) if recipe.splits_landmarks and not last else landmarks
-        self.labels.fill_(torch.nan)[:, : len(labels.centres)] = labels.members.points
+            landmarks = settled(keypoints, middles(rejoined(trained, count) if recipe.splits_landmarks else trained))
+        finer = recipe.splits_landmarks and not last
+        labels = split(landmarks.members, recipe.clusters) if finer else landmarks.members.points
+        self.labels.fill_(torch.nan)[:, : labels.shape[1]] = labels
         count = len(landmarks.centres)
         self.alive.fill_(False)[:count] = bool(recipe.landmarks) | (
             landmarks.members.present.float().mean(0) >= LEAST_SHARE
