@@ -9,7 +9,7 @@ from tqdm import trange
 from zoo.evaluation.labelled import PointScheme
 from zoo.formats.imagefolder import Row
 from zoo.nn.hardware import choose_device, seeded
-from zoo.nn.matching import grid, similarity
+from zoo.nn.matching import grid
 from zoo.pipeline.base import Pipeline
 
 FILTERS = 50  # for each point
@@ -26,9 +26,12 @@ class Probe(nn.Module):
 
     def forward(self, embedding: Tensor) -> Tensor:
         """(N, C, H, H) → (N, K, 2)"""
-        places = similarity(100 * self.filters[None], embedding).flatten(2).softmax(-1)
-        places = places @ grid(embedding.shape[-1], embedding.device)
-        return torch.einsum("nkf,kfd->nkd", places.view(len(embedding), len(self.mix), -1), self.mix)
+        count, channels, _, side = embedding.shape
+        # A soft argmax is attention to the cells' places. The fused kernel wants values as wide as the keys.
+        cells = embedding.flatten(2).mT[:, None].contiguous()
+        centres = F.pad(grid(side, embedding.device), (0, channels - 2)).expand_as(cells)
+        places = F.scaled_dot_product_attention(self.filters.expand(count, 1, -1, -1), cells, centres, scale=100)
+        return torch.einsum("nkf,kfd->nkd", places[..., :2].reshape(count, len(self.mix), -1), self.mix)
 
 
 def probe_error(model: Pipeline, fit: list[Row], test: list[Row], epochs: int = 300) -> dict[str, float]:
