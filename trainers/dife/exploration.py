@@ -21,9 +21,9 @@ class Domain:
 
     def __init__(self, generator: Generator, layer: int, truncation: float = TRUNCATION) -> None:
         self.generator, self.layer, self.truncation = generator.eval().requires_grad_(False), layer, truncation
-        w = generator.map(generator.draw(MEAN_OF))
-        self.w_spread, self.w_mean = torch.std_mean(w, 0)
-        features = generator(w[:64].lerp(self.w_mean, 1 - truncation), up_to=layer).features
+        z = generator.draw(MEAN_OF)
+        self.w_spread, self.w_mean = torch.std_mean(generator.map(z), 0)
+        features = generator(self.latents(z[:64]), up_to=layer).features
         self.spread, self.mean = torch.std_mean(features, (0, 2, 3), keepdim=True)
         self.usual = (features.mean(0) - self.mean) / (self.spread + 1e-4)
 

@@ -20,15 +20,18 @@ ROUNDS = 3  # more drift back onto the lips
 
 def whitened(features: Tensor, landmarks: Landmarks, prompts: Tensor) -> Landmarks:
     """`landmarks`, found again in their faces' `features` (N, C, H, W), starting from each one's prompt (K, C)."""
-    precision, points = _precision(features[:: -(-len(features) // FACES)].float()), landmarks.points
-    usual, descriptors = mean_features(features, landmarks), prompts
-    for _ in range(ROUNDS):
+    precision, usual = _precision(features[:: -(-len(features) // FACES)].float()), mean_features(features, landmarks)
+
+    def placed(descriptors: Tensor) -> Landmarks:
         tokens = descriptors @ precision
         tokens = PEAK * tokens / (tokens * usual).sum(1, keepdim=True).abs().clamp(min=1e-6)
         logits = torch.cat([similarity(tokens[None], faces.float()) for faces in features.split(CHUNK)])
-        points, _ = locate(logits, favour(logits, landmarks.points, REACH))
-        descriptors = mean_features(features, landmarks._replace(points=points))
-    return landmarks._replace(points=points)
+        return landmarks._replace(points=locate(logits, favour(logits, landmarks.points, REACH))[0])
+
+    found = placed(prompts)
+    for _ in range(ROUNDS - 1):
+        found = placed(mean_features(features, found))
+    return found
 
 
 def mean_features(features: Tensor, landmarks: Landmarks) -> Tensor:
