@@ -50,8 +50,9 @@ class Watched(DifeMethod):
             made.append(synthesis.pairs[0].cpu().clone())
         pairs = torch.cat(made, 1)
         faces = synthesis.faces[:, : pairs.shape[1]]
+        own = turns(faces[0])
         for name, paired, namesakes in zip(synthesis.settings.generators, pairs, faces, strict=True):
-            _, pair, same_latent = np.corrcoef([turns(faces[0]), turns(paired), turns(namesakes)])[0].round(2)
+            _, pair, same_latent = np.corrcoef([own, turns(paired), turns(namesakes)])[0].round(2)
             print(json.dumps({"partner": name, "pair": pair, "same_latent": same_latent}))
         shown = torch.cat([faces[:1], pairs])[:, :SHOWN].flatten(0, 1)
         contact_sheet([Image.fromarray(face) for face in shown.numpy()], SHOWN).save(SHEET)

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from zoo.fitting.augment import Warp, chance, occlude, recolour, uniform
+from zoo.fitting.augment import Warp, chance, occlude, recolour, rotations, uniform
 from zoo.geometry.crops import PADDING
 from zoo.nn.matching import grid
 
@@ -27,7 +27,8 @@ def loose_views(faces: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
     count, size, device = len(faces), faces.shape[1], faces.device
     warp = Warp.random(count, 0.6, False, device)
     margins, looseness = uniform(*MARGINS, count, 1, 1).to(device), warp.shift.new_tensor(LOOSENESS)
-    matrix = _tilts(count).to(device) @ warp.matrix * margins
+    tilts = uniform(-TILT, TILT, count) * chance(STEEP, count)  # aligned faces are upright, but animals lie down
+    matrix = rotations(tilts).to(device) @ warp.matrix * margins
     warp = warp._replace(matrix=matrix, shift=warp.shift * looseness - warp.shift.new_tensor(LOWER))
     warp = warp._replace(bend=warp.bend + _parallax(warp))
     shown = warp.to_source(grid(size // 4, device).expand(count, -1, -1))
@@ -38,12 +39,6 @@ def loose_views(faces: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
     views = _clutter(faces).lerp(warp.render(faces, 1, size), inside)
     views = _cut_off(occlude(recolour(_crisper(_darker(views)), coats=True, sharpness=0.55), 0.15))
     return views.permute(0, 2, 3, 1).contiguous(), warp.to_view(places)
-
-
-def _tilts(count: int) -> Tensor:
-    """Rotations (N, 2, 2). Aligned faces are upright, but animals lie down."""
-    angles = uniform(-TILT, TILT, count) * chance(STEEP, count)
-    return torch.stack([angles.cos(), angles.sin(), -angles.sin(), angles.cos()], 1).view(count, 2, 2)
 
 
 def _darker(views: Tensor) -> Tensor:

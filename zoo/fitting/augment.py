@@ -25,6 +25,11 @@ def chance(probability: float, *shape: int) -> Tensor:
     return torch.rand(shape) < probability
 
 
+def rotations(angles: Tensor) -> Tensor:
+    """(N,), in radians → (N, 2, 2), for points in rows."""
+    return torch.stack([angles.cos(), angles.sin(), -angles.sin(), angles.cos()], 1).view(-1, 2, 2)
+
+
 class Warp(NamedTuple):
     """view point ↦ (point + bend(point)) @ matrix + shift, in the source's crop coordinates."""
 
@@ -41,10 +46,9 @@ class Warp(NamedTuple):
         """`strength` scales the stretching and bending that stand in for other species' head shapes."""
         angle = torch.randn(count) * torch.where(chance(0.12, count), 1.0, 0.25)
         angle = angle if upright else uniform(-math.pi, math.pi, count)
-        turn = torch.stack([angle.cos(), angle.sin(), -angle.sin(), angle.cos()], 1).view(count, 2, 2)
         stretch = torch.linalg.matrix_exp(strength * 0.09 * torch.randn(count, 2, 2))
         zoom = uniform(math.log(0.8), math.log(1.3), count, 1, 1).exp()
-        matrix = turn @ stretch * zoom * torch.tensor([[-1.0 if mirrored else 1.0], [1.0]])
+        matrix = rotations(angle) @ stretch * zoom * torch.tensor([[-1.0 if mirrored else 1.0], [1.0]])
         bend = strength * (uniform(0, 1, count, 1, 1, 1) * uniform(-0.11, 0.11, count, 2, 5, 5))
         # Symmetric bends give wide-set eyes, narrow muzzles and the like.
         build = strength * uniform(0, 1, count, 1, 1, 1) * uniform(-0.09, 0.09, count, 2, 8, 8)
