@@ -23,6 +23,7 @@ from trainers.selftrain.recipe import SelfTrainRecipe
 from trainers.teachers.keypoints import Keypoints, corners
 from zoo.evaluation.labelled import read_labelled
 from zoo.geometry.boxes import to_crop
+from zoo.store.configs import SelfTrainConfig
 
 # Three on the nose and on the mouth, two on each eye and brow, and the chin.
 LANDMARKS = [27, 31, 35, 48, 54, 57, 36, 39, 42, 45, 17, 21, 22, 26, 8]
@@ -30,6 +31,8 @@ JITTER, NEAR = 3 / 128, 0.09  # in crop coordinates; the first is 3 pixels of 25
 SETTINGS = [(0.2, 100), (0.5, 100), (0.8, 100), (0.5, 30), (0.5, 15)]  # noise share, clusters
 DETECTED = 0.2  # the paper's threshold
 MOST = 24  # points on an image; the least is half of that
+# The nose's bridge is under two cells from the eyes' corners in the usual map, so this one is twice as fine.
+FINE = {"model": {"encoder": {"down": SelfTrainConfig().encoder.down, "up": (96, 64, 32)}}, "spacing": NEAR}
 
 
 def distances(points: Tensor, truth: Tensor) -> Tensor:
@@ -80,7 +83,7 @@ def study(folder: Path, steps: int, noise: float, clusters: int) -> None:
     sources = [{"species": "human", "path": str(folder)}]
     # A network that has learned too little spoils the labels, so the first round is long.
     schedule = {"steps": steps, "rounds": 4, "first_round": 3, "stage_two": 0.01}
-    settings = {"teacher": "facebook/dinov2-small", "batch_size": 16, "learning_rate": 0.008, **schedule}
+    settings = {"teacher": "facebook/dinov2-small", "batch_size": 16, "learning_rate": 0.008, **schedule, **FINE}
     with tempfile.TemporaryDirectory() as scratch:
         recipe = SelfTrainRecipe.model_validate({"sources": sources, "clusters": clusters, "outliers": 0} | settings)
         train(Noisy, recipe, None, Path(scratch), save_every=steps)

@@ -11,7 +11,7 @@ from transformers import SuperPointConfig, SuperPointForKeypointDetection
 import zoo
 from trainers.landmarks import best_distinct, mirror_partners
 from trainers.loop import train
-from trainers.selftrain.clusters import assign, merged, rejoined, split, without_outliers
+from trainers.selftrain.clusters import assign, merged, pooled, rejoined, split, without_outliers
 from trainers.selftrain.method import SelfTrainMethod
 from trainers.selftrain.recipe import SelfTrainRecipe
 from trainers.teachers.keypoints import Keypoints, SuperPoint, corners
@@ -124,6 +124,12 @@ def test_corners_are_found_on_corners():
     wanted = torch.tensor([[-0.25, -0.5], [0.75, -0.5], [-0.25, 0.5], [0.75, 0.5]])
     assert points[4:].isnan().all()
     assert torch.cdist(points[:4], wanted).amin(0).max() < 0.07
+
+
+def test_a_detection_replaces_only_the_labels_within_the_spacing():
+    new, old = torch.tensor([[[0.0, 0.0]]]), torch.tensor([[[0.05, 0.0], [0.0, 0.125]]])
+    assert pooled(new, old, 2, 0.09).tolist() == [[[0, 0], [0, 0.125]]]
+    assert pooled(new, old, 2, 0.18)[0, 1].isnan().all()
 
 
 def test_superpoint_reports_points_in_the_boxs_coordinates(tmp_path):

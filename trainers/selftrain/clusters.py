@@ -38,9 +38,9 @@ def with_places(keypoints: Keypoints) -> Keypoints:
     return keypoints._replace(descriptors=torch.cat([keypoints.descriptors, PLACE * keypoints.points.nan_to_num()], -1))
 
 
-def pooled(new: Tensor, old: Tensor, count: int) -> Tensor:
-    """(N, count, 2): the `new` points (N, P, 2), then those `old` ones (N, Q, 2) that collide with none of them."""
-    collides = ((old[:, :, None] - new[:, None]).norm(dim=-1) < 2 * COLLISION).any(2, keepdim=True)
+def pooled(new: Tensor, old: Tensor, count: int, spacing: float) -> Tensor:
+    """(N, count, 2): the `new` points (N, P, 2), then those `old` ones (N, Q, 2) that are within `spacing` of none."""
+    collides = ((old[:, :, None] - new[:, None]).norm(dim=-1) < spacing).any(2, keepdim=True)
     points = torch.cat([new, old.masked_fill(collides, torch.nan)], 1)
     return points.take_along_dim(points[..., :1].isnan().argsort(dim=1, stable=True), 1)[:, :count]
 

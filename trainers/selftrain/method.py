@@ -145,10 +145,10 @@ class SelfTrainMethod(Method):
 
     def detect(self) -> tuple[Keypoints, Keypoints]:
         """The detector's points, with the last round's where it finds none; and that round's, as they look now."""
-        found, members = [], []
+        recipe, found, members = self.recipe, [], []
         for crops, old in zip(self.crops.split(CHUNK), self.labels.split(CHUNK), strict=True):
             embedding, features = self._run(crops)
-            points = pooled(self.peaks(features, self.recipe.threshold), old, self.recipe.keypoints)
+            points = pooled(self.peaks(features, recipe.threshold), old, recipe.keypoints, recipe.spacing)
             found.append(Keypoints.at(points, embedding))
             members.append(Keypoints.at(old, embedding))
         return Keypoints.join(found), Keypoints.join(members)

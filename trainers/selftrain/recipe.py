@@ -13,6 +13,7 @@ class SelfTrainRecipe(Recipe):
     spares: NonNegativeInt = 0  # more are trained, and as many of the least steady are dropped in stage 2
     clusters: PositiveInt = 100
     threshold: float = Field(0.1, gt=0, lt=1)  # the detector's least output for a keypoint; the authors' is 0.2
+    spacing: float = Field(0.18, gt=0)  # in crop coordinates; a detection replaces the labels within this distance
     rounds: PositiveInt = 8  # of training and clustering, in stage 1
     first_round: PositiveInt = 1  # its length, in other rounds; a network that has learned too little spoils the labels
     warm_up: float = Field(0, ge=0, lt=1)  # the share of stage 1 that pairs each image only with itself
