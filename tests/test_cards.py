@@ -14,7 +14,7 @@ from trainers.fitted.recipe import FittedRecipe
 from zoo.geometry.boxes import iou
 
 SHARED = ("What it does", "Training", "Data", "Limits")
-FACTS = {"labelled": 80, "model_labelled": 0, "per_species": 20, "teacher": "faces-large"}
+FACTS = {"labelled": 80, "model_labelled": 0, "per_species": 20, "mirror_transfer": True, "teacher": "faces-large"}
 MEASURED = {item.name: item for item in STORED.validate_json(RESULTS.read_bytes())}
 
 

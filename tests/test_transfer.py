@@ -1,10 +1,14 @@
+import json
+import shutil
+
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 import zoo
 from tests.photos import CAT, PERSON, gaps
 from zoo.geometry.boxes import to_crop
+from zoo.registry import SHIPPED
 
 
 def cells(photo, size):
@@ -29,6 +33,28 @@ def test_points_cross_species(name, source, target):
         errors = gaps(model.transfer(source.path, source.points, target.path, *boxes).points[0], target.points)
         assert errors[:2].max() < 0.04 * target.side
         assert errors[2:].max() < 0.1 * target.side
+
+
+def test_with_mirror_transfer_mirrored_photos_give_the_mirrored_points(tmp_path, blank):
+    def mirrored(values, photo):
+        points = np.reshape(values, (-1, 2))
+        return np.c_[photo.image.width - 1 - points[:, 0], points[:, 1]]
+
+    def lopsidedness(model):
+        plain = model.transfer(PERSON.image, PERSON.points, CAT.image, PERSON.box, CAT.box).points[0]
+        assert gaps(plain, CAT.points)[:2].max() < 0.04 * CAT.side
+        boxes = [np.sort(mirrored(photo.box, photo), 0).flatten() for photo in (PERSON, CAT)]
+        source, target = ImageOps.mirror(PERSON.image), ImageOps.mirror(CAT.image)
+        other = model.transfer(source, mirrored(PERSON.points, PERSON), target, *boxes).points[0]
+        return gaps(mirrored(other, CAT), plain).mean() / CAT.side
+
+    config = shutil.copytree(SHIPPED / "dife-all", tmp_path / "model") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"mirror_transfer": True}))
+    single, both = (zoo.from_pretrained(name, precision="float32") for name in ("dife-all", config.parent))
+    assert lopsidedness(both) < 0.001 < lopsidedness(single)
+    assert np.array_equal(both.embed(CAT.image, [CAT.box]), single.embed(CAT.image, [CAT.box]))
+    assert both.similarity(CAT.image, CAT.points, CAT.image, CAT.box, CAT.box).max() == pytest.approx(1, abs=0.03)
+    assert len(both.transfer(CAT.image, CAT.points, blank, CAT.box)) == 0
 
 
 def test_each_point_comes_from_its_own_head_and_reaches_every_head(model, couple):

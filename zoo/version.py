@@ -1,3 +1,3 @@
 """The release, which pyproject.toml reads from here."""
 
-__version__ = "0.6.2"
+__version__ = "0.6.3"

@@ -181,7 +181,8 @@ class DifeMethod(Method):
         )
 
     def facts(self) -> dict[str, Any]:
-        return {"labelled": len(self.examples.crops) if self.examples else 0, "per_species": MAX_EXAMPLES}
+        labelled = len(self.examples.crops) if self.examples else 0
+        return {"labelled": labelled, "per_species": MAX_EXAMPLES, "mirror_transfer": self.model.config.mirror_transfer}
 
     def _draw(self, count: int, rng: np.random.Generator, kin: Kin | None = None) -> tuple[Tensor, Taught]:
         drawn = rng.choice(len(self.faces.odds), count, p=self.faces.odds)

@@ -30,7 +30,21 @@ class DifePipeline(LandmarkPipeline, EmbeddingPipeline):
         return self.config.crop_size // self.config.encoder.stride, self.config.channels
 
     def embed_boxes(self, image: Image.Image, boxes: np.ndarray) -> np.ndarray:
-        return self.engine.run("embed", [crop(image, box, self.config.crop_size) for box in squares(boxes)])[0]
+        return self.engine.run("embed", self._squares(image, boxes))[0]
+
+    @property
+    def descriptor_size(self) -> tuple[int, int]:
+        cells, channels = self.embedding_size
+        return cells, 2 * channels if self.config.mirror_transfer else channels
+
+    def describe_boxes(self, image: Image.Image, boxes: np.ndarray) -> np.ndarray:
+        """With the mirror image's vectors beside the plain ones, a cosine is the mean of the two views'."""
+        if not self.config.mirror_transfer:
+            return self.embed_boxes(image, boxes)
+        crops = self._squares(image, boxes)
+        (vectors,) = self.engine.run("embed", [*crops, *(np.fliplr(pixels).copy() for pixels in crops)])
+        plain, mirrored = np.split(vectors, 2)
+        return np.concatenate([plain, mirrored[:, :, ::-1]], -1) / 2**0.5
 
     def fit(self, labelled: Labelled, mirror_pairs: Iterable[Sequence[str]] | None = None) -> Self:
         """A new model that annotates your own points. This one is unchanged.
@@ -46,3 +60,6 @@ class DifePipeline(LandmarkPipeline, EmbeddingPipeline):
         names, photos = read_labelled(labelled)
         boxed, device = (in_found_boxes(photo, self) for photo in photos), self.setup.placement.device
         return self.with_weights(fit(self.blueprint, self.card, names, boxed, mirror_pairs, device))
+
+    def _squares(self, image: Image.Image, boxes: np.ndarray) -> list[np.ndarray]:
+        return [crop(image, box, self.config.crop_size) for box in squares(boxes)]

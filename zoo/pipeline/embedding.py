@@ -36,6 +36,15 @@ class EmbeddingPipeline(Pipeline):
         raise NotImplementedError
 
     @property
+    def descriptor_size(self) -> tuple[int, int]:
+        """As `embedding_size`, of `describe_boxes`."""
+        return self.embedding_size
+
+    def describe_boxes(self, image: Image.Image, boxes: np.ndarray) -> np.ndarray:
+        """The unit vectors (N, H, W, D) that `transfer` compares: the embedding, unless a subclass adds to it."""
+        return self.embed_boxes(image, boxes)
+
+    @property
     def blueprints(self) -> list[Blueprint]:
         return [*super().blueprints, self._matching]
 
@@ -46,7 +55,9 @@ class EmbeddingPipeline(Pipeline):
             image: A path, a PIL image or an RGB array.
             boxes: Heads (N, 4). Otherwise they are found.
         """
-        return self._embed_heads(image, boxes)[2].transpose(0, 3, 1, 2)
+        (photo, heads, _), (cells, channels) = self._heads(image, boxes), self.embedding_size
+        vectors = self.embed_boxes(photo, heads) if len(heads) else np.empty((0, cells, cells, channels), "f4")
+        return vectors.transpose(0, 3, 1, 2)
 
     def transfer(
         self,
@@ -92,7 +103,7 @@ class EmbeddingPipeline(Pipeline):
 
     @property
     def _matching(self) -> Blueprint:
-        cells, channels = self.embedding_size
+        cells, channels = self.descriptor_size
         return Blueprint("zoo.models.matcher:Matcher", MatcherConfig(cells=cells, channels=channels), {})
 
     @cached_property
@@ -106,11 +117,10 @@ class EmbeddingPipeline(Pipeline):
             return photo.image, *self.find(photo.image)
         return photo.image, photo.boxes, photo.box_scores
 
-    def _embed_heads(self, image: ImageInput, given: ArrayLike | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The heads' boxes, their scores, and their unit vectors (N, H, W, C)."""
-        (photo, boxes, scores), (cells, channels) = self._heads(image, given), self.embedding_size
-        vectors = self.embed_boxes(photo, boxes) if len(boxes) else np.empty((0, cells, cells, channels), "f4")
-        return boxes, scores, vectors
+    def _targets(self, image: ImageInput, box: ArrayLike | None) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+        """The heads' boxes, their scores, and each one's descriptors (H, W, D)."""
+        photo, boxes, scores = self._heads(image, _listed(box))
+        return boxes, scores, list(self.describe_boxes(photo, boxes)) if len(boxes) else []
 
     def _compare(
         self,
@@ -125,17 +135,16 @@ class EmbeddingPipeline(Pipeline):
         source, target = (
             load_image(image) if isinstance(image, Image.Image | IOBase) else image for image in (source, target)
         )
-        queries, heads = together(
-            lambda: self._queries(source, points, source_box), lambda: self._embed_heads(target, _listed(target_box))
+        queries, (boxes, scores, descriptors) = together(
+            lambda: self._queries(source, points, source_box), lambda: self._targets(target, target_box)
         )
-        boxes, scores, embeddings = heads
         if len(boxes) == 0:
-            shapes = ((2,), (), embeddings.shape[1:3])
+            shapes = ((2,), (), (self.descriptor_size[0],) * 2)
             return boxes, scores, [np.empty((0, len(queries), *shape), "f4") for shape in shapes]
-        return boxes, scores, self._matcher.run("match", list(embeddings), queries)
+        return boxes, scores, self._matcher.run("match", descriptors, queries)
 
     def _queries(self, source: ImageInput, points: ArrayLike, box: ArrayLike | None) -> np.ndarray:
-        """The descriptors (K, C) of `points`, each read from the head that it lies on."""
+        """The descriptors (K, D) of `points`, each read from the head that it lies on."""
         name, queries = describe(source), as_array(points, "points", -1, 2)
         if not 0 < len(queries) <= MAX_QUERIES:
             raise InputError(f"{name}: give 1 to {MAX_QUERIES:,} points to transfer, got {len(queries):,}")
@@ -149,13 +158,14 @@ class EmbeddingPipeline(Pipeline):
             raise InputError(f"{name}: the point {queries[gaps.min(0).argmax()].tolist()} is not on a head")
         # A point just outside its box, such as an ear's tip, gets a wider crop; the others keep theirs.
         widths = np.where(gaps.min(0) > 1, np.ceil(gaps.min(0) * 5 + 0.1) / 5, 1)
-        views, descriptors = defaultdict(list), np.empty((len(queries), self.embedding_size[1]), "f4")
+        views, descriptors = defaultdict(list), np.empty((len(queries), self.descriptor_size[1]), "f4")
         for index, view in enumerate(zip(gaps.argmin(0).tolist(), widths.tolist(), strict=True)):
             views[view].append(index)
         for (head, width), rows in views.items():
             field = squares(boxes[head], width)
             places = to_crop(queries[rows], field).astype("f4")
-            descriptors[rows] = self._matcher.run("describe", list(self.embed_boxes(photo, field[None])), places)[0][0]
+            maps = list(self.describe_boxes(photo, field[None]))
+            descriptors[rows] = self._matcher.run("describe", maps, places)[0][0]
         return descriptors
 
 

@@ -83,6 +83,7 @@ class DifeConfig(EmbeddingConfig):
     leeway: PositiveFloat = LEEWAY  # how far a named point may stray from where the face's shape puts it
     pull_reach: PositiveFloat = LEEWAY  # within about this of that place, it is drawn towards it
     mirror: tuple[int, ...] = ()  # each named point's partner or -1; with these, the mirror image has its say too
+    mirror_transfer: bool = False  # whether `transfer` also compares the heads' mirror images, in twice the time
 
     def architecture(self) -> Self:
         sizes = {key: getattr(self, key) for key in ("crop_size", "encoder", "channels", "supports")}
