@@ -1,13 +1,13 @@
 """Train variants of one recipe, and measure each on the `labelled` splits. Finished runs are not trained again.
 
-python benchmarks/ablation.py dife|sgll DATA RUNS [KEY=VALUE ...]
+python benchmarks/ablation.py dife|dife-photos|sgll DATA RUNS [KEY=VALUE ...]
 """
 
 import json
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import zoo
 from trainers.catalogue import TRAINERS
@@ -18,42 +18,57 @@ from zoo.evaluation.labelled import read_labelled
 from zoo.evaluation.transfer import transfer_error
 from zoo.pipeline.base import Pipeline
 
-SHORT: dict[str, Any] = {
-    "steps": 400,
-    "face_size": 154,
-    "synthesis.fresh": False,
-    "synthesis.latents": 250,
-    "synthesis.batch_size": 3,
-}
-SHORT["synthesis.generators"] = {name: f"runs/stylegan-aligned-{name}/model" for name in ("human", "cat", "dog")}
+GENERATORS = {name: f"runs/stylegan-aligned-{name}/model" for name in ("human", "cat", "dog")}
+SMALL: dict[str, Any] = {"synthesis.generators": GENERATORS, "synthesis.latents": 250, "model.mirror_transfer": False}
 
 
-def without(*terms: str) -> tuple[str, dict[str, Any]]:
-    return "generated", {f"synthesis.{term}": 0 for term in terms}
+class Study(NamedTuple):
+    trainer: str
+    recipe: str
+    settings: dict[str, Any]  # which shorten it
+    variants: dict[str, dict[str, Any]]
 
 
-def some(species: str, limit: int) -> dict[str, Any]:
-    return {"sources": [{"species": species, "path": f"{species}/train", "limit": limit}]}
+def without(*terms: str) -> dict[str, Any]:
+    return {f"synthesis.{term}": 0 for term in terms}
 
 
-# By study: each variant's recipe and changes.
-STUDIES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
-    "dife": {
-        "K1-K2-M1-M2": without(),
-        "K1": without("generator", "intra", "inter"),
-        "K1-K2": without("intra", "inter"),
-        "K2-M1-M2": without("surface"),
-        "K1-K2-M2": without("intra"),
-        "K1-K2-M1": without("inter"),
-        **{f"photos-seed-{seed}": ("paper", {"synthesis": None, "seed": seed}) for seed in range(3)},
-    },
-    "sgll": {
-        "whole": ("cat", {}),
-        "no-self-attention": ("cat", {"self_attention": False}),
-        "no-cycle-consistency": ("cat", {"cycle_consistency": False}),
-        "quarter-of-the-data": ("cat", some("cat", 150)),
-        "dog": ("cat", some("dog", 400) | {"example": None}),
-    },
+def some(limit: int, *species: str) -> dict[str, Any]:
+    return {"sources": [{"species": name, "path": f"{name}/train", "limit": limit} for name in species]}
+
+
+STUDIES = {
+    "dife": Study(
+        "dife",
+        "generated",
+        SMALL | {"steps": 400, "face_size": 154, "synthesis.fresh": False, "synthesis.batch_size": 3},
+        {
+            "K1-K2-M1-M2": {},
+            "K1": without("generator", "intra", "inter"),
+            "K1-K2": without("intra", "inter"),
+            "K2-M1-M2": without("surface"),
+            "K1-K2-M2": without("intra"),
+            "K1-K2-M1": without("inter"),
+        },
+    ),
+    "dife-photos": Study(
+        "dife",
+        "generated",
+        SMALL | {"steps": 300, "batch_size": 16, "losses": {}} | some(400, *GENERATORS),
+        {"photos": {"synthesis": None}, "photos-and-terms": {}},
+    ),
+    "sgll": Study(
+        "sgll",
+        "cat",
+        {"steps": 400, "epochs": 3, "mirror_image": False, "model.crop_size": 224, **some(300, "cat")},
+        {
+            "whole": {},
+            "no-self-attention": {"self_attention": False},
+            "no-cycle-consistency": {"cycle_consistency": False},
+            "quarter-of-the-data": some(75, "cat"),
+            "dog": some(300, "dog") | {"example": None},
+        },
+    ),
 }
 
 
@@ -67,10 +82,10 @@ def measure(model: Pipeline, data: Path, species: list[str]) -> dict[str, float]
 
 
 def main(study: str, data: str, runs: str, *changes: str) -> None:
-    (method, recipe_class, _), variants = TRAINERS[study], STUDIES[study]
-    for name, (base, own) in variants.items():
-        settings = (SHORT if base == "generated" else {}) | parse_changes(changes) | own
-        recipe, start = recipe_class.read(base, study, settings), time.perf_counter()
+    trainer, base, settings, variants = STUDIES[study]
+    method, recipe_class, _ = TRAINERS[trainer]
+    for name, own in variants.items():
+        recipe, start = recipe_class.read(base, trainer, settings | parse_changes(changes) | own), time.perf_counter()
         folder = train(method, recipe, Path(data), Path(runs) / name)
         figures = {"seconds": time.perf_counter() - start}
         figures |= measure(zoo.from_pretrained(folder), Path(data), [source.species for source in recipe.sources])

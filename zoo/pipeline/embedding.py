@@ -135,9 +135,10 @@ class EmbeddingPipeline(Pipeline):
         source, target = (
             load_image(image) if isinstance(image, Image.Image | IOBase) else image for image in (source, target)
         )
-        queries, (boxes, scores, descriptors) = together(
+        queries, targets = together(
             lambda: self._queries(source, points, source_box), lambda: self._targets(target, target_box)
         )
+        boxes, scores, descriptors = targets
         if len(boxes) == 0:
             shapes = ((2,), (), (self.descriptor_size[0],) * 2)
             return boxes, scores, [np.empty((0, len(queries), *shape), "f4") for shape in shapes]
