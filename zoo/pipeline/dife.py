@@ -6,11 +6,10 @@ from typing import Self
 import numpy as np
 from PIL import Image
 
-from zoo.geometry.boxes import squares
-from zoo.geometry.crops import crop
 from zoo.pipeline.base import Labelled
 from zoo.pipeline.crops import LandmarkPipeline
 from zoo.pipeline.embedding import EmbeddingPipeline
+from zoo.pipeline.photos import Photo
 from zoo.store.configs import DifeConfig
 
 
@@ -30,7 +29,7 @@ class DifePipeline(LandmarkPipeline, EmbeddingPipeline):
         return self.config.crop_size // self.config.encoder.stride, self.config.channels
 
     def embed_boxes(self, image: Image.Image, boxes: np.ndarray) -> np.ndarray:
-        return self.engine.run("embed", self._squares(image, boxes))[0]
+        return self.engine.run("embed", Photo(image, boxes).crops(self.config.crop_size))[0]
 
     @property
     def descriptor_size(self) -> tuple[int, int]:
@@ -41,7 +40,7 @@ class DifePipeline(LandmarkPipeline, EmbeddingPipeline):
         """With the mirror image's vectors beside the plain ones, a cosine is the mean of the two views'."""
         if not self.config.mirror_transfer:
             return self.embed_boxes(image, boxes)
-        crops = self._squares(image, boxes)
+        crops = Photo(image, boxes).crops(self.config.crop_size)
         (vectors,) = self.engine.run("embed", [*crops, *(np.fliplr(pixels).copy() for pixels in crops)])
         plain, mirrored = np.split(vectors, 2)
         return np.concatenate([plain, mirrored[:, :, ::-1]], -1) / 2**0.5
@@ -60,6 +59,3 @@ class DifePipeline(LandmarkPipeline, EmbeddingPipeline):
         names, photos = read_labelled(labelled)
         boxed, device = (in_found_boxes(photo, self) for photo in photos), self.setup.placement.device
         return self.with_weights(fit(self.blueprint, self.card, names, boxed, mirror_pairs, device))
-
-    def _squares(self, image: Image.Image, boxes: np.ndarray) -> list[np.ndarray]:
-        return [crop(image, box, self.config.crop_size) for box in squares(boxes)]
